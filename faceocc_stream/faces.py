@@ -1,0 +1,91 @@
+"""The conventions that every stage shares.
+
+- A *face* is a 112x112 grey picture, 0 to 255, whose eyes, nose and mouth lie on `TEMPLATE`.
+- A *mask* is true where a pixel shows the face, and false where it is hidden or missing.
+- A *warp* is a 2x3 matrix that takes a face's (x, y) to a picture's (x, y). Pixel centres are whole numbers.
+"""
+
+from typing import Any, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image: TypeAlias = NDArray[Any]
+"""Rows, columns and perhaps BGR channels; uint8 or float32, 0 to 255."""
+Floats: TypeAlias = NDArray[Any]
+Face: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+Warp: TypeAlias = NDArray[Any]
+Box: TypeAlias = tuple[int, int, int, int]
+"""x, y, width and height, in pixels."""
+
+FACE_SIZE = 112
+FACE_WIDTH = 80.0
+"""From cheek to cheek, in a face's pixels."""
+CENTRE = np.array([55.5, 55.5])
+TEMPLATE = np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]])
+"""Where ArcFace-style networks expect the eyes, the nose and the mouth's corners, each pair from the picture's left."""
+
+_rows, _columns = np.mgrid[:FACE_SIZE, :FACE_SIZE]
+OVAL: Mask = ((_columns - 55.5) / 39) ** 2 + ((_rows - 66) / 46) ** 2 <= 1
+"""The part of a face that is rarely hair or background. `visible` and `coverage` are shares of it."""
+
+
+def fit_warp(source: Floats, target: Floats) -> Warp:
+    """The similarity that takes the points `source` nearest to `target`, both (n, 2), by least squares."""
+    before, after = source @ (1, 1j), target @ (1, 1j)
+    centred = before - before.mean()
+    turn = np.vdot(centred, after) / np.vdot(centred, centred)
+    return similarity(turn, after.mean() - turn * before.mean())
+
+
+def similarity(turn: complex, shift: complex) -> Warp:
+    """The warp `z -> turn * z + shift`, with a point written as `z = x + iy`."""
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+
+
+def compose(outer: Warp, inner: Warp) -> Warp:
+    """The warp that applies `inner`, then `outer`."""
+    both = outer[:, :2] @ inner
+    both[:, 2] += outer[:, 2]
+    return both
+
+
+def invert(warp: Warp) -> Warp:
+    return cv2.invertAffineTransform(warp)
+
+
+def apply(warp: Warp, points: Floats) -> Floats:
+    moved: Floats = points @ warp[:, :2].T + warp[:, 2]
+    return moved
+
+
+def scale_of(warp: Warp) -> float:
+    """How many of the picture's pixels one pixel of the face spans."""
+    return float(np.hypot(warp[0, 0], warp[1, 0]))
+
+
+def box_of(warp: Warp) -> Box:
+    """The upright box from cheek to cheek and from forehead to chin. It may reach past the picture."""
+    x, y = apply(warp, CENTRE + np.array([0, 6]))
+    width = FACE_WIDTH * scale_of(warp)
+    return round(x - width / 2), round(y - 0.65 * width), round(width), round(1.3 * width)
+
+
+def crop(image: Image, warp: Warp, size: int = FACE_SIZE) -> Image:
+    """The `size` x `size` view of `image` through `warp`, without aliasing. Edge pixels repeat past the border."""
+    steps = max(1, round(scale_of(warp)))
+    finer = compose(warp, similarity(1 / steps, (0.5 / steps - 0.5) * (1 + 1j)))
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    view = cv2.warpAffine(image, finer, (size * steps, size * steps), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return view if steps == 1 else cv2.resize(view, (size, size), interpolation=cv2.INTER_AREA)
+
+
+def grey(image: Image) -> Image:
+    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def share(visible: Mask) -> float:
+    """How much of the face, 0 to 1, a mask shows."""
+    return float(np.count_nonzero(visible & OVAL) / np.count_nonzero(OVAL))

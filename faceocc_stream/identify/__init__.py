@@ -1,0 +1,1 @@
+"""From looks to names: features, SRC, calibration and the verdict on a track."""

@@ -1,0 +1,1 @@
+"""Finding and recovering the hidden part of a face (Lin and Tang)."""

@@ -1,0 +1,1 @@
+"""The daemon: supervisor, workers, journal, publisher and metrics."""
