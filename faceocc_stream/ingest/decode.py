@@ -1,12 +1,13 @@
 """From a PyAV container to upright frames on a steady clock. A frame's pixels cost nothing until they are asked for."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import av
 import cv2
@@ -20,6 +21,8 @@ from faceocc_stream.faces import Image
 
 MAX_VIDEO_PIXELS = 36_000_000
 """A little above 8K."""
+PIXEL_GUARD = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}
+"""The option that stops FFmpeg from allocating a frame far past the limit, in probing and in decoding."""
 USUAL_STEP_S = 1 / 25
 """Between two frames of a stream that says nothing about its timing."""
 SMEAR_S = 2.0
@@ -122,37 +125,33 @@ class Clock:
         return round(self._now_s, 6)
 
 
-class Decoder:
-    """Iterates over the frames of a container's video, in the caller's thread.
+def video_stream(container: InputContainer) -> av.VideoStream:
+    """The container's first real video: neither an album's cover nor text."""
+    for stream in container.streams.video:
+        context = stream.codec_context
+        if context and context.name not in _TEXT_CODECS and Disposition.attached_pic not in stream.disposition:
+            _check_size(context.width, context.height)
+            return stream
+    raise FaceoccError("no video in it")
 
-    A packet that does not decode is counted and skipped. An error in reading the container is raised as PyAV gave it.
+
+class Decoder:
+    """Iterates over the frames in a stream's packets, in the caller's thread and without reading ahead.
+
+    A packet that does not decode is counted and skipped. An error from `packets` is raised as it came.
     """
 
-    def __init__(self, container: InputContainer) -> None:
-        videos = [
-            stream
-            for stream in container.streams.video
-            if stream.codec_context
-            and stream.codec_context.name not in _TEXT_CODECS
-            and Disposition.attached_pic not in stream.disposition
-        ]
-        if not videos:
-            raise FaceoccError("no video in it")
-        self.stream = videos[0]
+    def __init__(self, stream: av.VideoStream, packets: Iterable["av.Packet[Any]"]) -> None:
         self.damaged = 0
         """How many packets and frames were unusable, since the first good frame."""
-        self.undecoded = 0
-        """How many packets were read since the last frame came out."""
-        self.read_until_s = 0.0
-        """Where the packets read so far end, on the container's own clock."""
-        self._container = container
-        context = self.stream.codec_context
-        _check_size(context.width, context.height)
+        self._stream = stream
+        self._packets = packets
+        context = stream.codec_context
         context.thread_count = 1
-        context.options = {**context.options, "max_pixels": str(2 * MAX_VIDEO_PIXELS)}  # for a size changed on the way
+        context.options = {**context.options, **PIXEL_GUARD}
 
     def __iter__(self) -> Iterator[Frame]:
-        clock, layout, unit_s = Clock(), None, float(self.stream.time_base)
+        clock, layout, unit_s = Clock(), None, float(self._stream.time_base)
         smeared_until_s = 0.0
         for picture, after_loss in self._pictures():
             stamp = picture.best_effort_timestamp
@@ -163,7 +162,7 @@ class Decoder:
             elif picture.key_frame:
                 smeared_until_s = 0.0
             self.damaged += picture.is_corrupt
-            layout = layout or Layout.of(self.stream, picture)
+            layout = layout or Layout.of(self._stream, picture)
             frame = Frame(picture, pts, pts < smeared_until_s, layout)
             _check_size(*frame.size)
             yield frame
@@ -171,28 +170,26 @@ class Decoder:
     def _pictures(self) -> Iterator[tuple[av.VideoFrame, bool]]:
         """Each decoded picture, and whether a packet was lost just before it."""
         started = lost = False
-        for packet in self._container.demux((self.stream, *self._container.streams.audio)):
-            if packet.pts is not None:
-                end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
-                self.read_until_s = max(self.read_until_s, end_s)
-            if packet.stream is not self.stream:
-                continue
-            self.undecoded += 1
+        for packet in self._packets:
             try:
-                pictures, failed = self.stream.decode(packet), packet.is_corrupt
+                pictures, failed = self._stream.decode(packet), packet.is_corrupt
             except av.FFmpegError:
                 pictures, failed = [], True
             if failed and started:  # before that, a stream is only waiting for its first keyframe
                 self.damaged += 1
                 lost = True
             for picture in pictures:
-                self.undecoded = 0
                 yield picture, lost
                 started, lost = True, False
 
 
+def decode(stream: av.VideoStream, packets: Iterable["av.Packet[Any]"]) -> Iterator[Frame]:
+    return iter(Decoder(stream, packets))
+
+
 def frames(container: InputContainer) -> Iterator[Frame]:
-    return iter(Decoder(container))
+    stream = video_stream(container)
+    return decode(stream, container.demux(stream))
 
 
 def _check_size(width: int, height: int) -> None:
@@ -207,7 +204,9 @@ class Recording:
         self.duration_s = container.duration / av.time_base if container.duration else None
         """As the file declares it."""
         self._declared = container.duration_estimation_method == "stream"
-        self._decoder = Decoder(container)
+        self._read_until_s = 0.0
+        stream = video_stream(container)
+        self._decoder = Decoder(stream, self._packets(container, stream))
         self._last_s = 0.0
         self._damaged_at_s = -1.0
         self._broken = False
@@ -223,13 +222,21 @@ class Recording:
     @property
     def warning(self) -> str | None:
         """Once all is read: what was wrong with the file, if anything."""
-        if self._declared and self.duration_s and self._decoder.read_until_s < self.duration_s - 0.5:
+        if self._declared and self.duration_s and self._read_until_s < self.duration_s - 0.5:
             return f"cut off: read as far as {self._last_s:.1f} s of {self.duration_s:.1f} s"
         if self._broken or self._damaged_at_s > self._last_s - 0.25:
             return f"cut off or damaged at its end: read as far as {self._last_s:.1f} s"
         if self._decoder.damaged:
             return f"damaged: frames were left out, the last at {self._damaged_at_s:.1f} s"
         return None
+
+    def _packets(self, container: InputContainer, stream: av.VideoStream) -> Iterator["av.Packet[Any]"]:
+        for packet in container.demux((stream, *container.streams.audio)):  # the declared length is the longer's
+            if packet.pts is not None:
+                end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                self._read_until_s = max(self._read_until_s, end_s)
+            if packet.stream is stream:
+                yield packet
 
     def _read(self) -> Iterator[Frame]:
         damaged = 0
@@ -245,12 +252,13 @@ class Recording:
 
 
 @contextmanager
-def read_file(path: Path) -> Iterator[Recording]:
+def read_file(file: Path | BinaryIO) -> Iterator[Recording]:
     """Open a video file. A `FaceoccError` gives the cause, and leaves naming the file to the caller."""
-    # The prefix keeps a name such as "12:30.mp4" from being read as a URL. The list keeps playlists off the network.
-    options = {"protocol_whitelist": "file", "max_pixels": str(2 * MAX_VIDEO_PIXELS)}
+    # The prefix keeps a name such as "12:30.mp4" from being read as a URL. The list keeps a playlist off the network,
+    # and an uploaded one off the disk.
+    source, protocols = (f"file:{file}", "file") if isinstance(file, Path) else (file, "none")
     try:
-        container = av.open(f"file:{path}", "r", options=options)
+        container = av.open(source, "r", options={"protocol_whitelist": protocols, **PIXEL_GUARD})
     except OSError as error:
         raise FaceoccError(str(error.strerror).lower()) from None
     except av.FFmpegError:
