@@ -1,0 +1,26 @@
+"""Fits the shipped face prior: `python -m fitting.prior [SHARED]`."""
+
+from pathlib import Path
+
+import click
+
+from faceocc_stream.faces import crop
+from faceocc_stream.models import load_detector
+from faceocc_stream.occlusion.prior import SHIPPED, save_prior
+from faceocc_stream.occlusion.train import train_prior
+from faceocc_stream.options import Recognition
+from fitting.portraits import load_portraits
+
+
+@click.command()
+@click.argument("shared", type=click.Path(exists=True, file_okay=False, path_type=Path), default="../shared")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED)
+def main(shared: Path, out: Path) -> None:
+    portraits = load_portraits(shared / "data", load_detector(Recognition(models=shared / "models")))
+    faces = [crop(one.photo, one.warp) for one in portraits if not one.held_out]
+    save_prior(train_prior(faces), out)
+    click.echo(f"Fitted {out} on {len(faces)} faces, and held out {len(portraits) - len(faces)}.")
+
+
+if __name__ == "__main__":
+    main()
