@@ -5,10 +5,16 @@ A pipeline leaves `epoch` and `seq` at their defaults, and whoever publishes the
 
 from datetime import UTC, datetime
 from typing import Annotated, Literal, TypeAlias
+from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_serializer
 
 Outcome: TypeAlias = Literal["recognized", "unknown", "not_seen_well", "interrupted"]
+CameraState: TypeAlias = Literal[
+    "starting", "watching", "unreachable", "refused", "not_found", "not_video", "frozen", "dropped", "corrupt", "dark",
+    "covered", "ended", "crashed", "hung", "no_room", "removed", "stopped",
+]  # fmt: skip
+"""Only `watching` is up."""
 
 
 class BaseEvent(BaseModel):
@@ -18,7 +24,21 @@ class BaseEvent(BaseModel):
     epoch: str = ""
     seq: int = 0
     type: str
-    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC), json_schema_extra={"format": "date-time"})
+
+    @field_serializer("time", when_used="json")
+    def _to_the_millisecond(self, time: datetime) -> str:
+        return time.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+    @property
+    def topic(self) -> str:
+        """The first ZeroMQ frame. The last slash keeps a subscription to `door` from matching `door2`."""
+        camera = getattr(self, "camera", None)
+        return f"{self.type}/" if camera is None else f"{self.type}/{quote(camera, safe='')}/"
+
+    def to_json(self) -> str:
+        """One line. A `track.ended` that names nobody has no `person` and no `person_id`."""
+        return self.model_dump_json(exclude_none=True)
 
 
 class TrackEvent(BaseEvent):
@@ -42,7 +62,10 @@ class IdentityEvent(TrackEvent):
 class IdentityRecognized(IdentityEvent):
     type: Literal["identity.recognized"] = "identity.recognized"
     person: str
+    """Empty, like `person_id`, in the journal's events about someone who has since been forgotten."""
     person_id: str
+    repeat: bool = False
+    """Whether this camera saw the same person within its cooldown."""
 
 
 class IdentityUnknown(IdentityEvent):
@@ -65,7 +88,9 @@ class TrackEnded(TrackEvent):
 class CameraEvent(BaseEvent):
     type: Literal["camera.up", "camera.down"]
     camera: str
+    state: CameraState
     reason: str
+    """The cause, in plain words."""
 
 
 class Heartbeat(BaseEvent):
@@ -76,3 +101,5 @@ Event: TypeAlias = Annotated[
     TrackStarted | IdentityRecognized | IdentityUnknown | IdentityRetracted | TrackEnded | CameraEvent | Heartbeat,
     Field(discriminator="type"),
 ]
+EVENTS: TypeAdapter[Event] = TypeAdapter(Event)
+"""`EVENTS.validate_json` parses any event."""

@@ -1,0 +1,42 @@
+"""The options that several commands share. Pass their values to `config.load_config`."""
+
+from pathlib import Path
+
+import click
+
+config_option = click.option(
+    "--config",
+    "config_file",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    envvar="FACEOCC_CONFIG",
+    help="The TOML configuration. FACEOCC_CONFIG names it too.",
+)
+data_option = click.option(
+    "--data",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder that holds the gallery and the journal.  [default: ~/.local/share/faceocc]",
+)
+
+
+def _camera_table(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    cameras: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, url = pair.partition("=")
+        if not equals or "://" in name:
+            raise click.ClickException("--camera takes NAME=URL, as in door=rtsp://192.168.1.20/stream")
+        if name in cameras:
+            raise click.ClickException(f"two cameras are named {name}")
+        cameras[name] = url
+    return cameras
+
+
+camera_option = click.option(
+    "--camera",
+    "cameras",
+    multiple=True,
+    metavar="NAME=URL",
+    callback=_camera_table,
+    help="A camera: RTSP, HTTP, a V4L2 device, or a file played at its own speed. Repeat it for more.",
+)
