@@ -42,7 +42,7 @@ def fit_warp(source: Floats, target: Floats) -> Warp:
 
 def similarity(turn: complex, shift: complex) -> Warp:
     """The warp `z -> turn * z + shift`, with a point written as `z = x + iy`."""
-    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]], np.float64)
 
 
 def compose(outer: Warp, inner: Warp) -> Warp:

@@ -22,6 +22,8 @@ class Recognition(Options):
     """A folder that holds the YuNet and SFace files. Without it they are downloaded once."""
     embedder: Path | None = None
     """An ArcFace-style ONNX file to use in place of SFace."""
+    prior: Path | None = None
+    """A face prior made by `faceocc train-prior`, to use in place of the shipped one."""
     mediapipe_model: Path | None = None
     """Google's BlazeFace file. Naming it makes MediaPipe the detector."""
 
@@ -31,3 +33,12 @@ class Zones(Options):
     """Only faces whose centre is in one of these are tracked. Empty means the whole picture."""
     ignore: tuple[Polygon, ...] = Field((), max_length=64)
     """Faces whose centre is in one of these are never tracked."""
+
+
+class Stages(Options):
+    """Switches for measuring what each stage earns. The product always runs them all."""
+
+    stitching: bool = True
+    occlusion_detection: bool = True
+    recovery: bool = True
+    scenery: bool = True

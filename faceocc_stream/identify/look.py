@@ -29,6 +29,8 @@ class Match:
     false_match: float
     """The chance that a stranger's track matches anyone in the gallery this well."""
     memory: Floats
+    continuity: float = 1.0
+    """How like the track's earlier looks the new one is, at most 1."""
 
 
 class Matcher(Protocol):

@@ -1,0 +1,1 @@
+"""A self-contained demonstration, on the ORL faces (AT&T Laboratories Cambridge)."""

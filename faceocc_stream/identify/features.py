@@ -1,0 +1,119 @@
+"""Turns faces into the vectors that SRC compares: embeddings (`neural`) or pixels (`classic`)."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from faceocc_stream.faces import FACE_SIZE, OVAL, Face, Floats, Image, Mask, grey
+from faceocc_stream.identify.gaps import GAPS, nearest_gap
+from faceocc_stream.networks import Network
+from faceocc_stream.stitch.lucas_kanade import blur_known
+
+COHORT = Path(__file__).parent.parent / "data" / "cohort.npz"
+VERSION = 1
+"""Part of each encoder's name. Raise it when features change, so that cached ones are made again."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    vector: Floats
+    known: Floats
+    """1 for each entry of `vector` that counts, and 0 for each that is missing."""
+    gap: int
+    """Which row of an enrolled photo's features it is comparable with."""
+
+
+class Encoder(Protocol):
+    name: str
+    kind: str
+    """The key of its calibration."""
+
+    def enrol(self, crop: Image) -> Floats:
+        """The features of an aligned, uncovered face, grey or BGR: one float32 unit row for each gap."""
+        ...
+
+    def probe(self, face: Face, visible: Mask) -> Probe: ...
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
+    return scaled
+
+
+class Embedder:
+    """A face network, as it comes. SFace takes 0 to 255, and ArcFace-style networks -1 to 1."""
+
+    def __init__(self, path: Path, *, arcface: bool) -> None:
+        self._network = Network(path, (1, 3, FACE_SIZE, FACE_SIZE))
+        self._offset, self._range = (127.5, 127.5) if arcface else (0.0, 1.0)
+
+    def __call__(self, face: Face, gap: Mask) -> Floats:
+        """The unit embedding of a grey face, at a standard brightness and with `gap` painted flat."""
+        mean, deviation = (value.item() for value in cv2.meanStdDev(face, mask=(OVAL & ~gap).view(np.uint8)))
+        gain = min(135 / (mean + 1), 55 / (deviation + 1))
+        batch = np.empty((1, 3, FACE_SIZE, FACE_SIZE), np.float32)
+        batch[:] = (np.where(gap, 135, np.clip(135 + (face - np.float32(mean)) * gain, 0, 255)) - self._offset)
+        return unit(self._network(batch / np.float32(self._range))[0].ravel())
+
+
+class NeuralEncoder:
+    """SFace's embeddings, less what a cohort under the same gap has in common.
+
+    Another network has no cohort here. Without one, painted gaps would make strangers alike, so it uses none.
+    """
+
+    def __init__(self, path: Path, sha256: str, *, arcface: bool) -> None:
+        self.name = f"neural-{VERSION}-{sha256[:16]}"
+        self.kind = "arcface" if arcface else "sface"
+        self._embed = Embedder(path, arcface=arcface)
+        self._gaps = list(GAPS.values())[: 1 if arcface else None]
+        self._cohort: tuple[Floats, Floats] | None = None
+        if not arcface:
+            with np.load(COHORT) as cohort:
+                self._cohort = cohort["means"].astype(np.float32), cohort["whiteners"].astype(np.float32)
+
+    def enrol(self, crop: Image) -> Floats:
+        return np.array([self._features(grey(crop), gap) for gap in range(len(self._gaps))])
+
+    def probe(self, face: Face, visible: Mask) -> Probe:
+        gap = nearest_gap(visible) if self._cohort else 0
+        vector = self._features(face, gap)
+        return Probe(vector, np.ones_like(vector), gap)
+
+    def _features(self, face: Face, gap: int) -> Floats:
+        vector = self._embed(face, self._gaps[gap])
+        return unit((vector - self._cohort[0][gap]) @ self._cohort[1][gap]) if self._cohort else vector
+
+
+class PixelEncoder:
+    """The face's pixels, evenly lit and less the mean face. Recovered pixels are missing ones: they get no vote."""
+
+    name, kind = f"classic-{VERSION}", "pixels"
+    SIDE = 37
+
+    def __init__(self) -> None:
+        with np.load(COHORT) as cohort:
+            self._mean = cohort["pixel_mean"].astype(np.float32)
+
+    def enrol(self, crop: Image) -> Floats:
+        return self.probe(grey(crop), np.ones((FACE_SIZE, FACE_SIZE), bool)).vector[None]
+
+    def probe(self, face: Face, visible: Mask) -> Probe:
+        values, known = self.pixels(face, visible)
+        return Probe(unit((values - self._mean) * known) * np.float32(np.sqrt(known.mean())), known, 0)
+
+    @classmethod
+    def pixels(cls, face: Face, visible: Mask) -> tuple[Floats, Floats]:
+        """Each pixel against its surroundings, in units of the local contrast; and which are visible."""
+        picture, weight, inside = (
+            cv2.resize(one.astype(np.float32), (cls.SIDE, cls.SIDE), interpolation=cv2.INTER_AREA)
+            for one in (face, visible, cv2.dilate(OVAL.view(np.uint8), np.ones((17, 9), np.uint8)))
+        )
+        known = (weight > 0.7).astype(np.float32)
+        light = np.log(picture + np.float32(0.15 * picture.mean() + 1))
+        detail = blur_known(light, known, 0.6) - blur_known(light, known, 3)
+        contrast = np.sqrt(blur_known(detail * detail, known, 4) + np.float32(1e-3))
+        return np.tanh(detail / contrast)[inside > 0.5], known[inside > 0.5]

@@ -1,0 +1,90 @@
+"""Matches looks against the gallery: a shortlist by similarity, then SRC, then calibration."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from faceocc_stream.faces import Floats, share
+from faceocc_stream.identify import memory as memories
+from faceocc_stream.identify.calibration import load_calibration
+from faceocc_stream.identify.features import Encoder, Probe, unit
+from faceocc_stream.identify.look import Look, Match
+from faceocc_stream.identify.src import represent
+from faceocc_stream.options import Recognition
+
+SHORTLIST = 12
+"""How many people SRC chooses among."""
+ATOMS = 6
+"""How many of each one's photos it is given: those nearest the probe."""
+MARGIN = 0.06
+"""The runner-up's residual must exceed the winner's by this much, or nobody is named."""
+
+
+class Recogniser:
+    def __init__(self, encoder: Encoder, recognition: Recognition, *, shortlist: int = SHORTLIST) -> None:
+        self._encoder, self._shortlist = encoder, shortlist
+        self._calibration = load_calibration(encoder.kind)
+        self._rows: dict[str, int] = {}
+        self._people: list[tuple[str, str, Floats]] = []  # id, name, and features by photo, gap and entry
+        self._means: Floats = np.zeros((0, 0, 0), np.float32)  # by gap, person and entry, with room to grow
+
+    def put(self, person_id: str, name: str, features: Sequence[Floats]) -> None:
+        """Add or replace one person, given `Encoder.enrol` of each of their photos."""
+        self.remove(person_id)
+        if not len(features):
+            return
+        photos, row = np.array(features, np.float32), len(self._people)
+        if row == self._means.shape[1]:
+            grown = np.zeros((photos.shape[1], 2 * row + 1, photos.shape[2]), np.float32)
+            self._means = np.concatenate([self._means, grown[:, row:]], axis=1) if row else grown
+        self._means[:, row] = unit(photos.mean(axis=0))
+        self._rows[person_id] = row
+        self._people.append((person_id, name, photos))
+
+    def remove(self, person_id: str) -> None:
+        row = self._rows.pop(person_id, None)
+        if row is None:
+            return
+        last, moved = len(self._people) - 1, self._people.pop()
+        if row != last:
+            self._people[row], self._rows[moved[0]], self._means[:, row] = moved, row, self._means[:, last]
+        self._means[:, last] = 0
+
+    def match(self, look: Look) -> Match:
+        return self.weigh(self._encoder.probe(look.face, look.visible), share(look.visible), look.memory)
+
+    def compare(self, features: Floats) -> Match:
+        """`match` for an uncovered photo, given its `Encoder.enrol`."""
+        return self.weigh(Probe(features[0], np.ones_like(features[0]), 0), 1.0, np.zeros(0))
+
+    def weigh(self, probe: Probe, seen: float, earlier: Floats) -> Match:
+        """Judge the `earlier` looks with one more, which shows the share `seen` of the face."""
+        weight = seen**4
+        memory = memories.remember(np.zeros(0), probe, weight)
+        continuity = 1.0
+        if earlier.shape == memory.shape:
+            continuity = memories.likeness(earlier, memory)
+            memory = memories.remember(earlier, probe, weight)
+        if not self._people:
+            return Match("", "", 0.0, 1.0, memory, continuity)
+
+        vector, known = memories.recall(memory)
+        shares = memories.gap_shares(memory)[: len(self._means)]
+        rough = self._means[shares.argmax(), : len(self._people)] @ vector
+        rows = np.argpartition(-rough, min(self._shortlist, len(rough)) - 1)[: self._shortlist]
+        atoms = []
+        for row in rows:
+            photos = shares @ self._people[row][2]
+            atoms.append(photos[np.argsort(-(photos @ vector))[:ATOMS]])
+        labels = np.repeat(rows, [len(photos) for photos in atoms])
+        tolerance = 0.2 if self._encoder.kind == "pixels" else None  # an occluder spoils a few pixels, or all entries
+        sparse = represent(np.concatenate(atoms), labels, vector, visible=known, tolerance=tolerance)
+
+        score = float(unit(shares @ self._means[:, sparse.best] * known) @ unit(vector))
+        surprise = self._calibration.surprise(score, shares, float(known.mean()))
+        false_match = self._calibration.false_match(surprise, len(self._people), memories.looks(memory))
+        least = np.sort(sparse.residuals)[:2]
+        if len(least) == 2 and least[1] - least[0] < MARGIN:
+            false_match = max(false_match, 0.5)
+        person_id, name, _ = self._people[sparse.best]
+        return Match(person_id, name, score, false_match, memory, continuity)

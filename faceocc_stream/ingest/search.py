@@ -1,0 +1,86 @@
+"""Looks for new faces in parts of a frame, at a bounded cost."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceocc_stream.faces import Box, Image, compose, similarity
+from faceocc_stream.ingest.detect import Detection, Detector, distinct
+from faceocc_stream.occlusion.locator import Locator
+
+TILE, OVERLAP, GRAIN = 384, 64, 64
+"""In shrunken pixels. Sides are multiples of the grain, because a network prepares itself anew for each shape."""
+BUDGET = 800_000
+"""The work of one search, in pixels given to the detector. It covers a whole 1080p frame once."""
+LOCATOR_COST = 3.5
+"""What a pixel costs in the locator, against one in the detector."""
+MIN_SCORE, MIN_PRESENCE = 0.6, 0.6
+
+
+@dataclass(frozen=True)
+class _Job:
+    tile: Box
+    shrink: int
+    covered: bool
+    """Whether the locator takes it, to find the covered faces that the detector cannot."""
+
+    @property
+    def cost(self) -> float:
+        return self.tile[2] * self.tile[3] / self.shrink**2 * (LOCATOR_COST if self.covered else 1) + 10_000
+
+
+class Search:
+    def __init__(self, detector: Detector, locator: Locator | None) -> None:
+        self._detector, self._locator = detector, locator
+        self._rng = np.random.default_rng(0)
+
+    def find(self, luma: Image, windows: list[Box], *, effort: float = 1.0) -> list[Detection]:
+        """The likely faces in `windows`. What the locator alone found has a score below the detector's least.
+
+        When there is more to search than `effort` budgets allow, a seeded draw that favours cheap tiles picks a
+        part, so that every tile has its turn within a few searches.
+        """
+        jobs = [job for window in windows for job in self._jobs(window, luma.shape)]
+        order = np.argsort(np.sqrt([job.cost for job in jobs]) * self._rng.random(len(jobs)))
+        found, budget = [], effort * BUDGET
+        for job in (jobs[index] for index in order):
+            if job.cost <= budget:
+                budget -= job.cost
+                found += self._run(job, luma)
+        return distinct(found)
+
+    def _jobs(self, window: Box, shape: tuple[int, ...]) -> Iterator[_Job]:
+        x, y, width, height = window
+        side = min(width, height)
+        passes = [(1 if max(shape) <= 640 else 2, False), *[(8, False)] * (side > 400)]
+        passes += [(shrink, True) for shrink in (1, 2, 4, 8, 16) if self._locator and side >= 36 * shrink]
+        for shrink, covered in passes:
+            for left, across in _spans(x, width, shape[1], shrink):
+                for top, down in _spans(y, height, shape[0], shrink):
+                    yield _Job((left, top, across, down), shrink, covered)
+
+    def _run(self, job: _Job, luma: Image) -> list[Detection]:
+        (x, y, width, height), shrink = job.tile, job.shrink
+        width, height = width // shrink, height // shrink
+        if min(width, height) < 16:
+            return []
+        part = luma[y : y + height * shrink, x : x + width * shrink]
+        small = cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA)
+        if job.covered and self._locator:
+            found = [(warp, presence / 2) for warp, presence in self._locator.search(small, min_presence=MIN_PRESENCE)]
+        else:
+            found = [(one.warp, one.score) for one in self._detector.detect(small, min_score=MIN_SCORE)]
+        back = similarity(shrink, complex(x, y) + (shrink - 1) / 2 * (1 + 1j))
+        return [Detection(compose(back, warp), score) for warp, score in found]
+
+
+def _spans(start: int, length: int, limit: int, shrink: int) -> list[tuple[int, int]]:
+    """The starts and lengths of overlapping tiles that cover a stretch of one axis, within 0 to `limit`."""
+    overlap, grain = OVERLAP * shrink, GRAIN * shrink
+    count = max(1, -(-(length - overlap) // ((TILE - OVERLAP) * shrink)))
+    side = min(limit, -(-(length + (count - 1) * overlap) // (count * grain)) * grain)
+    first = start + min(0, (length - side) // 2)
+    starts = np.linspace(first, max(first, start + length - side), count).clip(0, limit - side)
+    return [(int(one), side) for one in starts]

@@ -1,0 +1,94 @@
+"""Finds the model files, checks them, and builds a profile's detector and encoder."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from faceocc_stream.errors import FaceoccError
+from faceocc_stream.identify.features import Encoder, NeuralEncoder, PixelEncoder
+from faceocc_stream.ingest.detect import Cascades, Detector, YuNet
+from faceocc_stream.options import Recognition
+
+
+class ModelsUnavailable(FaceoccError):
+    """The `neural` profile's files are neither at hand nor to be had from the hub."""
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    repository: str
+    name: str
+    sha256: str
+
+
+YUNET = ModelFile(
+    "opencv/face_detection_yunet",
+    "face_detection_yunet_2023mar_int8bq.onnx",
+    "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
+)
+SFACE = ModelFile(
+    "opencv/face_recognition_sface",
+    "face_recognition_sface_2021dec_int8bq.onnx",
+    "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
+)
+WAYS_OUT = (
+    f"put {YUNET.name} and {SFACE.name} in a folder and name it in FACEOCC_MODELS, "
+    'or set profile = "classic" under [recognition], which needs no download'
+)
+
+
+def locate(file: ModelFile, folder: Path | None) -> Path:
+    """The checked file, from `folder` if there is one, and otherwise from the hub's cache or the hub."""
+    path = folder / file.name if folder else _download(file)
+    if not path.is_file():
+        raise ModelsUnavailable(f"{path} is missing: {WAYS_OUT}")
+    if digest(path) != file.sha256:
+        raise FaceoccError(f"{path} is damaged or another version (its SHA-256 should be {file.sha256}): replace it")
+    return path
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _download(file: ModelFile) -> Path:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = try_to_load_from_cache(file.repository, file.name)
+    if isinstance(cached, str):
+        return Path(cached)  # hf_hub_download would ask the hub for news at every start
+    try:
+        return Path(hf_hub_download(file.repository, file.name, token=False))
+    except Exception as error:  # the library raises its own errors, its HTTP client's and the system's
+        cause = type(error).__name__
+        raise ModelsUnavailable(f"cannot download {file.name} from huggingface.co ({cause}): {WAYS_OUT}") from None
+
+
+def require(recognition: Recognition) -> None:
+    """Fetch and check every file that `recognition` needs, without loading any."""
+    for path in (recognition.embedder, recognition.mediapipe_model):
+        if path and not path.is_file():
+            raise FaceoccError(f"the model file {path} is missing")
+    if recognition.profile == "neural":
+        for file, substitute in ((YUNET, recognition.mediapipe_model), (SFACE, recognition.embedder)):
+            if not substitute:
+                locate(file, recognition.models)
+
+
+def load_detector(recognition: Recognition) -> Detector:
+    if recognition.mediapipe_model:
+        from faceocc_stream.ingest.mediapipe import MediaPipe
+
+        return MediaPipe(recognition.mediapipe_model)
+    return YuNet(locate(YUNET, recognition.models)) if recognition.profile == "neural" else Cascades()
+
+
+def load_encoder(recognition: Recognition) -> Encoder:
+    if recognition.profile == "classic":
+        return PixelEncoder()
+    if recognition.embedder:
+        return NeuralEncoder(recognition.embedder, digest(recognition.embedder), arcface=True)
+    return NeuralEncoder(locate(SFACE, recognition.models), SFACE.sha256, arcface=False)

@@ -1,0 +1,1 @@
+"""Fits the parameters that ship in the package. Needs the `fit` extra."""
