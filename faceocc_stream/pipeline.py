@@ -16,10 +16,11 @@ from faceocc_stream.identify.look import Look, Match, Matcher
 from faceocc_stream.identify.memory import likeness
 from faceocc_stream.identify.verdict import MIN_WIDTH
 from faceocc_stream.ingest.decode import Frame
+from faceocc_stream.ingest.decoys import Decoys
 from faceocc_stream.ingest.detect import Detection, Detector
 from faceocc_stream.ingest.motion import MotionGate
 from faceocc_stream.ingest.scenery import Scenery
-from faceocc_stream.ingest.search import Search
+from faceocc_stream.ingest.search import MIN_SCORE, Search
 from faceocc_stream.ingest.stills import face_score
 from faceocc_stream.ingest.tracker import assign, distance
 from faceocc_stream.ingest.zones import allows, clip
@@ -28,7 +29,7 @@ from faceocc_stream.occlusion.prior import load_prior
 from faceocc_stream.options import Recognition, Stages, Zones
 from faceocc_stream.patches import Cutter, Patch
 from faceocc_stream.stitch.lucas_kanade import Alignment
-from faceocc_stream.track import PLAIN, Track
+from faceocc_stream.track import FAINT, PLAIN, Track
 from faceocc_stream.views import Stats, TrackView
 
 STEP_S, SEARCH_S, SWEEP_S = 0.06, 0.19, 5.0
@@ -58,7 +59,7 @@ class Pipeline:
         self._zones, self._stages = zones or Zones(), stages or Stages()
         self._same_face = load_calibration(kind_of(recognition)).same_face
         self._prior, self._locator = load_prior(recognition.prior), load_locator()
-        self._search, self._gate = Search(detector, self._locator), MotionGate()
+        self._search, self._gate, self._decoys = Search(detector, self._locator), MotionGate(), Decoys()
         self._cutter = Cutter(self._locator, self._prior, Scenery((1, 1)), self._stages)
         self._announce, self._stats = Announcer(camera), Stats()
         self._tracks: list[Track] = []
@@ -106,7 +107,7 @@ class Pipeline:
         if shape != self._announce.shape:
             self._announce.shape = shape
             self._cutter = Cutter(self._locator, self._prior, Scenery(shape), self._stages)
-        self._earlier, self._gate = None, MotionGate()
+        self._earlier, self._gate, self._decoys = None, MotionGate(), Decoys()
         self._stepped_s = self._searched_s = self._swept_s = -np.inf
 
     def _analyse(self, luma: Image, now: float, searching: bool) -> None:
@@ -170,7 +171,8 @@ class Pipeline:
                 self._tracks.remove(claim[0])
         for track, patch, alignment in granted:
             track.follow(patch, alignment, now)
-            if any(other is not patch and distance(patch.warp, other.warp) < OVERLAPPING for _, other, _ in granted):
+            others = (seen.warp for other, seen, _ in granted if other.started and other is not track)
+            if any(distance(patch.warp, other) < OVERLAPPING for other in others):
                 self._stats.rejected["overlapping"] += 1
             else:
                 track.stitch(patch, alignment.warp)
@@ -190,11 +192,16 @@ class Pipeline:
                 self._tracks.append(Track(patch, now, self._rate))
         tried = 0
         for detection in found:
-            if tried < MAX_BIRTHS and self._vacant(detection.warp, now, luma.shape):
+            sure = detection.score >= MIN_SCORE
+            if tried == MAX_BIRTHS or (not sure and self._decoys.explain(detection.warp, 2 * detection.score, now)):
+                continue
+            if self._vacant(detection.warp, now, luma.shape):
                 tried += 1
-                born = self._cutter.cut(luma, detection.warp, min_presence=0.1 if detection.score > 0.7 else PLAIN)
-                if born and self._vacant(born.warp, now, luma.shape):
-                    self._tracks.append(Track(born, now, self._rate))
+                born = self._cutter.cut(luma, detection.warp, min_presence=FAINT if sure else 0.5)
+                if not born:
+                    self._decoys.add(detection.warp, min(1, 2 * detection.score), now)
+                elif self._vacant(born.warp, now, luma.shape):
+                    self._tracks.append(Track(born, now, self._rate, detection.score))
 
     def _vacant(self, warp: Warp, now: float, shape: tuple[int, ...]) -> bool:
         """Whether a new track may begin at `warp`."""
@@ -218,9 +225,8 @@ class Pipeline:
         if not ready or (track.frames > 4 and track.unlooked < 3):
             return
         look = self._look(track)
-        with self._timed("detect"):
-            if track.presence < 0.6 or face_score(look.face, look.visible, self._detector) < 0.7:
-                return
+        if not self._is_face(track, look):
+            return
         match = self._match(look) if track.judgeable else None
         if former := self._former_self(track, match, now):
             self._tracks.remove(track)
@@ -231,6 +237,13 @@ class Pipeline:
         if track.width < MIN_WIDTH:
             self._stats.rejected["too_small"] += 1
         self._weigh(track, match, now)
+
+    def _is_face(self, track: Track, look: Look) -> bool:
+        """Whether the locator is all but certain of a track on trial, or the detector agrees with it."""
+        if track.presence > 0.98 or (track.presence > PLAIN and track.score > 0.8) or track.score > 0.88:
+            return True
+        with self._timed("detect"):
+            return track.presence > 0.1 and face_score(look.face, look.visible, self._detector) > 0.6
 
     def _former_self(self, track: Track, match: Match | None, now: float) -> Track | None:
         """The lost track, if any, whose position and appearance agree with a new one's."""
@@ -268,7 +281,7 @@ class Pipeline:
     def _expired(self, track: Track, now: float) -> bool:
         unseen = now - track.course.seen_s
         if not track.started:
-            return unseen > TRIAL_HOLD_S or now - track.born_s > TRIAL_S
+            return unseen > TRIAL_HOLD_S or now - track.born_s > TRIAL_S or (track.frames > 3 and track.presence < 0.1)
         x, y = apply(track.course.at(now), CENTRE)
         inside = 0 <= x < self._announce.shape[1] and 0 <= y < self._announce.shape[0]
         return unseen > (HOLD_S if inside else TRIAL_HOLD_S)
@@ -276,6 +289,7 @@ class Pipeline:
     def _end(self, track: Track, *, interrupted: bool = False, last_look: bool = True) -> None:
         self._tracks.remove(track)
         if not track.started:
+            self._decoys.add(track.first_patch.warp, max(track.first_patch.presence, track.presence), self._announce.pts)
             return
         if not interrupted:
             if last_look and not track.verdict.settled and track.unlooked > 1 and track.judgeable:

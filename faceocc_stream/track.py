@@ -17,7 +17,7 @@ from faceocc_stream.stitch.canvas import Canvas
 from faceocc_stream.stitch.lucas_kanade import IDENTITY, Alignment
 from faceocc_stream.views import TrackView
 
-FAINT, PLAIN = 0.02, 0.5
+FAINT, PLAIN = 0.002, 0.3
 """Presences: Lucas-Kanade may carry a track on a faint face, but only a plain one is believed without it."""
 MIN_AGREEMENT, DROP = 0.4, 0.25
 """A patch is another face, or misaligned, if it agrees with the canvas less than this, or by this less than usual."""
@@ -28,10 +28,12 @@ def _new_canvas() -> Canvas:
 
 
 class Track:
-    def __init__(self, patch: Patch, now_s: float, false_match_rate: float) -> None:
+    def __init__(self, patch: Patch, now_s: float, false_match_rate: float, score: float = 0.0) -> None:
         self.id = str(ULID())
         self.course, self.canvas, self.verdict = Course(patch.warp, now_s), _new_canvas(), Verdict(false_match_rate)
-        self.patch, self.born_s = patch, now_s
+        self.patch, self.first_patch, self.born_s = patch, patch, now_s
+        self.score = score
+        """The best that the detector has thought of it."""
         self.started = False
         """Whether it has been announced. Until then it may be no face at all, or a known track's."""
         self.frames = 0

@@ -16,7 +16,7 @@ BUDGET = 800_000
 """The work of one search, in pixels given to the detector. It covers a whole 1080p frame once."""
 LOCATOR_COST = 3.5
 """What a pixel costs in the locator, against one in the detector."""
-MIN_SCORE, MIN_PRESENCE = 0.6, 0.6
+MIN_SCORE, MIN_PRESENCE = 0.6, 0.3
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ ANCHOR = np.array([55.5, 66.0])
 """The point of a face that the network locates."""
 WINDOW = similarity(2, -7.5 * (1 + 1j))
 """From the network's pixels to a face's: the face and a margin."""
+RARITY = 4.0
+"""Taken off the log-odds of a face. Most training samples hold one, and most places in a picture do not."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def _pose(votes: Floats, row: int, column: int) -> tuple[Warp, float]:
     x, y, growth, roll = (near[1:] * weight).sum(axis=(1, 2)) / weight.sum()
     turn = 0.5 * np.exp(complex(growth, roll))
     centre = CELL * complex(x, y) + (CELL - 1) / 2 * (1 + 1j)
-    return similarity(turn, centre - turn * complex(*ANCHOR)), float(1 / (1 + np.exp(-near[0].max())))
+    return similarity(turn, centre - turn * complex(*ANCHOR)), float(1 / (1 + np.exp(RARITY - near[0].max())))
 
 
 class Locator:
@@ -82,14 +84,14 @@ class Locator:
         """The likely faces of about the size of `warp`'s, up to one and a half widths from it."""
         side = 2 * SIDE + 4 * CELL
         window = compose(warp, compose(WINDOW, similarity(1, (SIDE - side) / 2 * (1 + 1j))))
-        return [compose(window, pose) for pose, _ in self.search(crop(image, window, side), min_presence=0.4)]
+        return [compose(window, pose) for pose, _ in self.search(crop(image, window, side), min_presence=0.1)]
 
     def search(self, image: Image, *, min_presence: float) -> list[tuple[Warp, float]]:
         """The warp and presence of each likely face about 27 to 60 pixels wide in a grey picture."""
         below, right = (-length % CELL for length in image.shape)
         padded = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
         votes = self._wide(standardise(padded)[None, None])[0][0]
-        floor = np.log(min_presence / (1 - min_presence))
+        floor = RARITY + np.log(min_presence / (1 - min_presence))
         peaks = (votes[0] >= floor) & (votes[0] == cv2.dilate(votes[0], np.ones((3, 3), np.uint8)))
         return [_pose(votes, row, column) for row, column in np.argwhere(peaks)]
 
