@@ -16,6 +16,7 @@ HELD_OUT_EVERY = 12
 
 @dataclass(frozen=True)
 class Portrait:
+    path: Path
     photo: Image
     warp: Warp
     person: str
@@ -46,5 +47,5 @@ def load_portraits(data: Path, detector: Detector) -> list[Portrait]:
             photo = cv2.imread(str(path))
             found = find_faces(grey(photo), detector)
             if found and found[0].score > 0.8 and not wears_something(crop(photo, found[0].warp)):
-                portraits.append(Portrait(grey(photo), found[0].warp, str(number), number % HELD_OUT_EVERY == 0))
+                portraits.append(Portrait(path, grey(photo), found[0].warp, str(number), number % HELD_OUT_EVERY == 0))
     return portraits

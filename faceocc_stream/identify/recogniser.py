@@ -59,7 +59,7 @@ class Recogniser:
 
     def weigh(self, probe: Probe, seen: float, earlier: Floats) -> Match:
         """Judge the `earlier` looks with one more, which shows the share `seen` of the face."""
-        weight = seen**4
+        weight = max(seen, 0.05) ** 4
         memory = memories.remember(np.zeros(0), probe, weight)
         continuity = 1.0
         if earlier.shape == memory.shape:

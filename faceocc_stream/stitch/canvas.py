@@ -78,6 +78,7 @@ class Canvas:
             self._old_total = self._old_total * keep + oldest.total
             self._old_weight = self._old_weight * keep + oldest.weight
         patch, visible = patch.astype(np.float32), visible.astype(np.float32)
+        patch = np.where(visible > 0.05, patch, blur_known(patch, visible, 1))  # or the occluder would ring into it
         self._layers.append(self._lay(patch, visible, warp, self._total, self._weight))
         self.patches += 1
         self._sum()

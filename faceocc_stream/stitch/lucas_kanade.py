@@ -11,7 +11,8 @@ from faceocc_stream.faces import Floats, Image, Mask, Warp, compose, invert, sim
 
 IDENTITY = similarity(1, 0)
 BACKWARD = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-SETTLED_PIXELS = 0.04
+SETTLED_PIXELS, LONGEST_STEP = 0.04, 1.5
+"""In a level's pixels. The linear model of (2) holds for about one."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,7 @@ def _descend(
         if not solved or fit[4, 0] < 0.1:
             break
         step = fit[:4, 0] / fit[4, 0]
+        step /= max(1, np.abs(step).max() / LONGEST_STEP)
         turn = 1 + complex(step[0], step[1]) / radius
         warp = compose(warp, invert(similarity(turn, complex(step[2], step[3]) + centre - turn * centre)))
         if np.abs(step).max() < SETTLED_PIXELS:
