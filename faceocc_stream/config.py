@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import platformdirs
 from pydantic import AfterValidator, BaseModel, Field, PlainValidator, SecretStr, ValidationError, model_validator
 from pydantic_core import ErrorDetails
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsError
 
 from faceocc_stream.addresses import CameraUrl, Endpoints, HostPort
 from faceocc_stream.errors import FaceoccError
@@ -57,10 +57,12 @@ class Camera(Options):
     cooldown_s: Seconds | None = None
     loop: bool = False
     """Play a file again when it ends."""
-    ffmpeg: dict[str, str | int] = {}
+    ffmpeg: dict[str, str | int] = Field(default_factory=dict)
     """Options for FFmpeg's demuxer, such as `video_size` for a V4L2 device."""
     machines: tuple[Annotated[str, Field(pattern=r"^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$")], ...] = ()
     """Under Ray: the values of the node label `faceocc` that mark machines able to reach this camera."""
+    cpus: float = Field(0.2, ge=0.001, le=1)
+    """Under Ray: the share of a core that the camera reserves."""
 
     @model_validator(mode="after")
     def _one_password(self) -> Self:
@@ -119,15 +121,15 @@ class Console(Options):
 class Config(Options):
     data: Path = Field(default_factory=lambda: platformdirs.user_data_path("faceocc"))
     events: Annotated[str, AfterValidator(lambda text: Endpoints.parse(text).events)] = "tcp://127.0.0.1:5556"
-    http: Address = HostPort("127.0.0.1", 8750)
-    metrics: Address | None = None
+    http: Annotated[Address, NoDecode] = HostPort("127.0.0.1", 8750)
+    metrics: Annotated[Address | None, NoDecode] = None
     """A second address, which serves `/metrics` and `/healthz` and nothing else."""
     ray: str | None = None
     recognisers: int | None = Field(None, ge=1, le=256)
     """On each machine. Unset, there is one for every eight cameras."""
     cooldown_s: Seconds = 0
     log_format: Literal["text", "json"] = "text"
-    cameras: dict[Annotated[str, AfterValidator(_camera_name)], Camera] = {}
+    cameras: dict[Annotated[str, AfterValidator(_camera_name)], Camera] = Field(default_factory=dict)
     recognition: Recognition = Recognition()
     journal: Retention = Retention()
     curve: Curve | None = None

@@ -4,7 +4,7 @@ A pipeline leaves `epoch` and `seq` at their defaults, and whoever publishes the
 """
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, field_serializer
@@ -17,8 +17,17 @@ CameraState: TypeAlias = Literal[
 """Only `watching` is up."""
 
 
+class Position(NamedTuple):
+    """Just after the event with this `epoch` and `seq`. The empty epoch comes before all others."""
+
+    epoch: str
+    seq: int
+
+
 class BaseEvent(BaseModel):
-    model_config = ConfigDict(frozen=True, serialize_by_alias=True, validate_by_name=True)
+    model_config = ConfigDict(
+        frozen=True, serialize_by_alias=True, validate_by_name=True, json_schema_serialization_defaults_required=True
+    )
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     epoch: str = ""
@@ -37,8 +46,7 @@ class BaseEvent(BaseModel):
         return f"{self.type}/" if camera is None else f"{self.type}/{quote(camera, safe='')}/"
 
     def to_json(self) -> str:
-        """One line. A `track.ended` that names nobody has no `person` and no `person_id`."""
-        return self.model_dump_json(exclude_none=True)
+        return self.model_dump_json()
 
 
 class TrackEvent(BaseEvent):
@@ -81,8 +89,8 @@ class IdentityRetracted(TrackEvent):
 class TrackEnded(TrackEvent):
     type: Literal["track.ended"] = "track.ended"
     outcome: Outcome
-    person: str | None = None
-    person_id: str | None = None
+    person: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    person_id: str | None = Field(default=None, exclude_if=lambda value: value is None)
 
 
 class CameraEvent(BaseEvent):
@@ -103,3 +111,9 @@ Event: TypeAlias = Annotated[
 ]
 EVENTS: TypeAdapter[Event] = TypeAdapter(Event)
 """`EVENTS.validate_json` parses any event."""
+
+
+def json_schema() -> dict[str, object]:
+    """What docs/events.schema.json holds."""
+    header = {"$schema": "https://json-schema.org/draft/2020-12/schema", "title": "A faceocc event"}
+    return {**header, **EVENTS.json_schema(mode="serialization")}

@@ -5,12 +5,11 @@ import sqlite3
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
 from ulid import ULID
 
 from faceocc_stream.config import Retention
-from faceocc_stream.events import EVENTS, Event, TrackEnded
+from faceocc_stream.events import EVENTS, BaseEvent, Event, Position, TrackEnded
 
 PAGE = 500
 _ROW_OVERHEAD = 190  # bytes beyond the body: the other columns, four indexes and the pages' slack
@@ -18,18 +17,11 @@ _PRUNE_BYTES = 2 << 20  # in one step, so that new events never wait long
 _READ = "SELECT place, body, person_id, name FROM events LEFT JOIN people ON people.id = person_id"
 
 
-class Position(NamedTuple):
-    """Just after the event with this `epoch` and `seq`. The empty epoch comes before all others."""
-
-    epoch: str
-    seq: int
-
-
 @dataclass(frozen=True)
 class Page:
     """Consecutive events of one epoch."""
 
-    events: list[Event]
+    events: Sequence[BaseEvent]
     missed: int | None
     """How many events before these are no longer kept. None if that cannot be known."""
     position: Position
@@ -57,7 +49,7 @@ def name_of(connection: sqlite3.Connection, person_id: str) -> str | None:
     return row[0] if row else None
 
 
-def write(connection: sqlite3.Connection, events: Sequence[Event]) -> None:
+def write(connection: sqlite3.Connection, events: Sequence[BaseEvent]) -> None:
     """Store consecutive, stamped events of one epoch, inside the caller's transaction."""
     if not events:
         return
@@ -95,8 +87,8 @@ def after(connection: sqlite3.Connection, position: Position) -> Page:
     known = position.epoch in epochs and position.seq <= epochs[position.epoch][1]
     if position.epoch in epochs:
         start = (epochs[position.epoch][0], min(position.seq, epochs[position.epoch][1]))
-    else:
-        start = _first_since(connection, position.epoch)
+    else:  # it was never journalled here, so nothing journalled since it began can be a duplicate
+        start = _last_before(connection, began(position.epoch))
     rows = connection.execute(f"{_READ} WHERE (epoch, seq) > (?, ?) ORDER BY epoch, seq LIMIT {PAGE}", start).fetchall()
     events = [_restored(*row[1:]) for row in rows]
     events = [event for event in events if event.epoch == events[0].epoch]
@@ -109,14 +101,19 @@ def after(connection: sqlite3.Connection, position: Position) -> Page:
     return Page(events, between + end.seq - position.seq - len(events), end)
 
 
-def _first_since(connection: sqlite3.Connection, epoch: str) -> tuple[int, int]:
-    """Where to resume for one who followed an epoch that is not stored here: an epoch's name says when it began."""
+def began(epoch: str) -> float:
+    """The Unix time at which an epoch began, which its name holds, or 0."""
     try:
-        began = ULID.from_str(epoch).timestamp
+        return ULID.from_str(epoch).milliseconds / 1000
     except ValueError:
-        return 0, 0
-    row = connection.execute("SELECT epoch, seq FROM events WHERE time < ? ORDER BY time DESC, place DESC", (began,))
-    return row.fetchone() or (0, 0)
+        return 0.0
+
+
+def _last_before(connection: sqlite3.Connection, time: float) -> tuple[int, int]:
+    rows = connection.execute(
+        "SELECT epoch, seq FROM events WHERE time < ? ORDER BY time DESC, place DESC LIMIT 1", (time,)
+    )
+    return rows.fetchone() or (0, 0)
 
 
 def search(
@@ -170,7 +167,7 @@ def _extent(connection: sqlite3.Connection) -> tuple[int, int]:
     return first or 0, last or 0
 
 
-def _stored(event: Event) -> tuple[str | None, str]:
+def _stored(event: BaseEvent) -> tuple[str | None, str]:
     return getattr(event, "person_id", None), event.model_dump_json(exclude={"person", "person_id"})
 
 

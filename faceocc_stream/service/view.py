@@ -1,12 +1,11 @@
 """What the console sees of a running daemon. Every method is called on the daemon's event loop, and none blocks it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
 from faceocc_stream.config import Config
-from faceocc_stream.events import CameraState, Event
+from faceocc_stream.events import CameraState
 from faceocc_stream.faces import Mask
 from faceocc_stream.views import TrackView
 
@@ -57,8 +56,4 @@ class View(Protocol):
 
     def gallery_changed(self) -> None:
         """Pass the change on now, rather than within the second. Safe to call from any thread."""
-        ...
-
-    def on_event(self, callback: Callable[[Event], None]) -> None:
-        """Have `callback` called with each event, just after it is published. It must not block."""
         ...

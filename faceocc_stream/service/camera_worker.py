@@ -1,0 +1,142 @@
+"""A camera's process. One thread keeps the connection and decodes, one analyses, one takes orders, one reports."""
+
+import sys
+import threading
+import time
+from collections import Counter, deque
+from functools import partial
+from typing import NoReturn
+
+from faceocc_stream import models
+from faceocc_stream.events import CameraState
+from faceocc_stream.ingest.source import CameraFault, Feed, Traffic, open_camera
+from faceocc_stream.service.analysis import Analysis
+from faceocc_stream.service.backoff import Backoff
+from faceocc_stream.service.link import LOADING_S, STUCK_S, Link
+from faceocc_stream.service.messages import CameraJob, CameraStatus, Condition, Loaded, Recognisers, Show
+from faceocc_stream.service.sight import REASONS, Sight, judge_picture
+
+REFUSED_RETRY_S = 3600.0
+"""Cameras lock an account after a handful of wrong passwords."""
+
+
+class CameraWorker:
+    def __init__(self, job: CameraJob, link: Link) -> None:
+        self._job = job
+        self._link = link
+        self._analysis: Analysis | None = None
+        self._traffic = Traffic()
+        self._frames: Counter[str] = Counter(decoded=0, corrupt=0)
+        self._reported: Counter[str] = Counter()
+        self._strained: deque[bool] = deque(maxlen=5)
+        self._recogniser_ready = threading.Event()
+        self._lock = threading.Lock()  # for the four below
+        self._feed: Feed | None = None
+        self._sight = Sight()
+        self._size: tuple[int, int] | None = None
+        self._condition: Condition | None = None
+
+    def run(self) -> None:
+        link = self._link
+        sys.setswitchinterval(0.002)  # decoding takes the interpreter back from analysis several times a frame
+        link.start("pulse", lambda: link.beat(self._status))
+        with link.within(LOADING_S):
+            self._analysis = analysis = Analysis(self._job, link, models.load_detector(self._job.recognition))
+        link.send(Loaded())
+        link.start("analyse", analysis.run)
+        link.start("decode", partial(self._keep_connected, analysis))
+        while True:
+            order = link.receive()
+            if isinstance(order, Recognisers):
+                analysis.later(partial(analysis.matcher.use, order.doors))
+                if order.doors:
+                    self._recogniser_ready.set()
+            elif isinstance(order, Show):
+                analysis.later(partial(analysis.show, order.picture))
+            else:
+                analysis.later(partial(analysis.finish, interrupted=True))
+                analysis.later(link.leave)
+                threading.Event().wait()
+
+    def _keep_connected(self, analysis: Analysis) -> NoReturn:
+        if self._job.url.kind == "file":
+            self._recogniser_ready.wait()  # a recording can wait, and so loses nobody
+        backoff = Backoff(first_s=0.5, longest_s=3, steady_s=5)
+        while True:
+            began_s, decoded = time.monotonic(), self._frames["decoded"]
+            fault = self._watch(analysis)
+            lasted_s = time.monotonic() - began_s if self._frames["decoded"] > decoded else 0
+            finished = threading.Event()
+            analysis.later(partial(analysis.finish, interrupted=fault.state != "ended"))
+            analysis.later(finished.set)
+            finished.wait()
+            if fault.state == "ended" and self._job.loop and lasted_s > 0.5:
+                continue
+            with self._lock:
+                self._tell(fault.state, str(fault))
+            if fault.state == "ended" and not self._job.loop and self._job.url.kind == "file":
+                threading.Event().wait()
+            time.sleep(REFUSED_RETRY_S if fault.state == "refused" else backoff.wait_s(lasted_s))
+
+    def _watch(self, analysis: Analysis) -> CameraFault:
+        """Decode one connection for as long as it lasts."""
+        try:
+            with open_camera(self._job.url, self._job.ffmpeg) as container:
+                feed = Feed(container, self._job.url, self._traffic)
+                with self._lock:
+                    self._feed, self._sight = feed, Sight()
+                for frame, arrived in feed:
+                    self._frames["decoded"] += 1
+                    self._frames["corrupt"] += frame.corrupt
+                    if not frame.corrupt and (frame.size != self._size or self._sight.state == "starting"):
+                        self._sees(frame.size)
+                    analysis.offer(frame, arrived)
+        except CameraFault as fault:
+            return CameraFault(fault.state, str(fault))  # a traceback would keep the connection's buffers alive
+        finally:
+            with self._lock:
+                self._feed = None
+        raise AssertionError("a feed ends with a fault")
+
+    def _sees(self, size: tuple[int, int]) -> None:
+        with self._lock:
+            resized = self._size not in (None, size)
+            self._size, self._sight.state = size, "watching"
+            self._tell("watching", f"{'the resolution changed to' if resized else 'watching at'} {size[0]}x{size[1]}")
+
+    def _tell(self, state: CameraState, reason: str) -> None:
+        if (condition := Condition(state, reason)) != self._condition:
+            self._condition = condition
+            self._link.send(condition)
+
+    def _status(self) -> CameraStatus:
+        analysis, traffic = self._analysis, self._traffic
+        totals = self._frames + Counter(packets=traffic.packets, backlog=traffic.skipped)
+        totals["overload"] = analysis.dropped if analysis else 0
+        second, self._reported = totals - self._reported, totals
+        backlog_s, traffic.backlog_s = traffic.backlog_s, 0.0
+        self._strained.append(second["overload"] + second["backlog"] > 0.1 * second["packets"])
+        stats = []
+        if analysis:
+            self._judge(analysis, second)
+            stats = [analysis.stats.popleft() for _ in range(len(analysis.stats))]
+        dropped = {reason: second[reason] for reason in ("overload", "backlog", "corrupt")}
+        return CameraStatus(second["decoded"], dropped, backlog_s, sum(self._strained) >= 3, self._size, stats)
+
+    def _judge(self, analysis: Analysis, second: Counter[str]) -> None:
+        with self._lock:
+            if not self._feed:
+                return
+            if time.monotonic() - self._feed.active_s > STUCK_S:  # a V4L2 read heeds no timeout
+                raise CameraFault("hung", "reading the camera hung")
+            if second["backlog"]:
+                return
+            frame, before = analysis.newest, self._sight.state
+            if not second["packets"]:
+                self._sight.second("frozen")
+            elif second["corrupt"] or not second["decoded"] or not frame:
+                self._sight.second("corrupt")
+            else:
+                self._sight.second(judge_picture(frame.luma))
+            if (state := self._sight.state) != before:
+                self._tell(state, REASONS.get(state, "the picture is back"))

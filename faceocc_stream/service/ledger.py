@@ -1,0 +1,103 @@
+"""What must hold of events, whatever a camera's process says or fails to say. No I/O."""
+
+from collections.abc import Callable, Iterable
+from typing import cast
+
+from faceocc_stream.events import (
+    BaseEvent,
+    IdentityRecognized,
+    IdentityRetracted,
+    IdentityUnknown,
+    TrackEnded,
+    TrackEvent,
+    TrackStarted,
+)
+
+NameOf = Callable[[str], str | None]
+"""A person's present name, or None if they have been forgotten."""
+
+
+class Ledger:
+    """Keeps, for each open track, the `track.ended` that it is owed, and lets no forgotten name through."""
+
+    def __init__(self, open_tracks: Iterable[TrackEnded] = ()) -> None:
+        self.open = {ending.track: ending for ending in open_tracks}
+        self.touched: set[str] = set()
+        """Tracks whose entry in `open` has changed since this was last cleared."""
+
+    def admit(self, event: BaseEvent, name_of: NameOf) -> BaseEvent | None:
+        """The event as it may be published, if at all."""
+        if not isinstance(event, TrackEvent):
+            return event
+        owed = self.open.get(event.track)
+        if (owed is None) != isinstance(event, TrackStarted):
+            return None
+        named = owed.person_id if owed else None
+        match event:
+            case IdentityRecognized():
+                if name_of(event.person_id) is None:
+                    return None
+                named = event.person_id
+            case IdentityRetracted():
+                if named is None:
+                    return None
+                named = None
+            case IdentityUnknown() | TrackStarted():
+                pass
+            case TrackEnded() if named is None and event.person_id is not None:  # that name was held back
+                outcome = "unknown" if event.outcome == "recognized" else event.outcome
+                event = event.model_copy(update={"outcome": outcome, "person": None, "person_id": None})
+        self.touched.add(event.track)
+        if isinstance(event, TrackEnded):
+            del self.open[event.track]
+        else:
+            self.open[event.track] = TrackEnded(
+                camera=event.camera, pts=event.pts, track=event.track, box=event.box, outcome="interrupted",
+                person_id=named,
+            )  # fmt: skip
+        return with_present_name(event, name_of)
+
+    def endings(self, camera: str | None) -> list[TrackEnded]:
+        """What the open tracks of a camera, or of all, are owed."""
+        return [ending for ending in self.open.values() if camera in (None, ending.camera)]
+
+
+def with_present_name(event: BaseEvent, name_of: NameOf) -> BaseEvent:
+    if (person_id := getattr(event, "person_id", None)) is None:
+        return event
+    name = name_of(person_id)
+    return event.model_copy(update={"person": name or "", "person_id": person_id if name else ""})
+
+
+class Cooldown:
+    """Marks a name as a repeat while its person is in view of that camera, and for a while after."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, str], dict[str, float | None]] = {}
+        """For each camera and person: their tracks, each with the time at which it ended, if it has."""
+
+    def mark(self, event: BaseEvent, now: float, cooldown_s: float) -> BaseEvent:
+        if not cooldown_s or not getattr(event, "person_id", None):
+            return event
+        event = cast(IdentityRecognized | IdentityRetracted | TrackEnded, event)
+        key = event.camera, event.person_id or ""
+        before = self._seen.get(key, {})
+        self._seen[key] = tracks = {
+            track: end for track, end in before.items() if end is None or now - end < cooldown_s
+        }
+        if isinstance(event, IdentityRetracted):
+            tracks.pop(event.track, None)  # it was not them, so it was no visit
+        elif isinstance(event, TrackEnded):
+            tracks[event.track] = now
+        else:
+            event = event.model_copy(update={"repeat": bool(tracks)})
+            tracks[event.track] = None
+        return event
+
+    def sweep(self, now: float, cooldown_s: Callable[[str], float]) -> None:
+        """Forget the visits that can no longer make a repeat."""
+        self._seen = {
+            key: tracks
+            for key, tracks in self._seen.items()
+            if (seconds := cooldown_s(key[0])) and any(end is None or now - end < seconds for end in tracks.values())
+        }
