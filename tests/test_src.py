@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +7,7 @@ from sklearn.linear_model import Lasso
 
 from faceocc_stream.identify.src import lasso, represent, robust_lasso
 
-seeded = settings(max_examples=25, deadline=None, derandomize=True)
+few = settings(max_examples=25)
 
 
 def reference_lasso(atoms, target, penalty):
@@ -21,14 +22,14 @@ def problem(seed, count, size):
     return atoms, atoms[0] - 0.4 * atoms[-1] + rng.normal(0, 0.03, size)
 
 
-@seeded
+@few
 @given(st.integers(0, 999), st.integers(1, 200), st.integers(20, 130), st.floats(0.01, 0.5))
 def test_lasso_agrees_with_scikit_learn(seed, count, size, penalty):
     atoms, target = problem(seed, count, size)
     np.testing.assert_allclose(lasso(atoms, target, penalty), reference_lasso(atoms, target, penalty), atol=1e-5)
 
 
-@seeded
+@few
 @given(st.integers(0, 999), st.integers(2, 80))
 def test_error_term_agrees_with_the_extended_dictionary(seed, count):
     atoms, target = problem(seed, count, 100)
@@ -67,16 +68,33 @@ def test_concentration_tells_a_member_from_a_stranger():
     assert member.residuals.min() < 0.5 < 0.9 < stranger.residuals.min()
 
 
-@pytest.mark.parametrize("tolerance", [None, 0.2])
-def test_nothing_to_go_on_explains_nothing(tolerance):
+def test_error_terms_see_past_an_occluder_that_nothing_detected(orl):
+    def vector(photo):
+        return cv2.resize(photo, (23, 28), interpolation=cv2.INTER_AREA).ravel()
+
+    atoms = np.array([vector(photo) for photos in orl.values() for photo in photos[:5]])
+    labels, probes = np.repeat(list(orl), 5), [photos[5].copy() for photos in orl.values()]
+    for probe in probes:
+        probe[56:, 20:] = 255 * (np.indices((56, 72))[0] % 28 < 20)
+
+    def right(**options):
+        results = [represent(atoms, labels, vector(probe), sparsity=0.01, **options) for probe in probes]
+        return sum(result.best == person for result, person in zip(results, orl, strict=True))
+
+    assert right() + 8 <= right(tolerance=0.05) < right(shape=(28, 23))
+    assert right(shape=(28, 23)) >= 30
+
+
+@pytest.mark.parametrize("options", [{}, {"tolerance": 0.2}, {"shape": (5, 10)}])
+def test_nothing_to_go_on_explains_nothing(options):
     atoms, target = problem(2, 4, 50)
     labels = np.array([0, 0, 1, 1])
     for result in (
-        represent(atoms, labels, np.zeros(50), tolerance=tolerance),
-        represent(atoms * 0, labels, target, tolerance=tolerance),
-        represent(atoms, labels, target, visible=np.zeros(50, bool), tolerance=tolerance),
+        represent(atoms, labels, np.zeros(50), **options),
+        represent(atoms * 0, labels, target, **options),
+        represent(atoms, labels, target, visible=np.zeros(50, bool), **options),
     ):
         assert result.residuals.tolist() == [1, 1]
         assert result.concentration == 0
-    assert represent(atoms[:0], labels[:0], target, tolerance=tolerance).residuals.size == 0
-    assert represent(atoms[:1], labels[:1], target, tolerance=tolerance).concentration == 1
+    assert represent(atoms[:0], labels[:0], target, **options).residuals.size == 0
+    assert represent(atoms[:1], labels[:1], target, **options).concentration == 1

@@ -5,6 +5,7 @@ Atoms are the rows of an (n, d) array: embeddings, or the pixels of enrolled fac
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky
@@ -96,6 +97,28 @@ def robust_lasso(
     return coefficients, misfit - misfit.clip(-error_penalty, error_penalty)
 
 
+def contiguous_lasso(
+    atoms: Floats, target: Floats, sparsity: float, places: Mask, *, steps: int = 8
+) -> tuple[Floats, Floats]:
+    """`x` and `e` as in `robust_lasso`, for an error that comes in one piece, as an occluder does.
+
+    The entries are the true pixels of the picture `places`. Each step fits the part of the picture where the last fit
+    was best on average nearby, which survives far more occlusion than judging each pixel by itself.
+    """
+    reach = np.sqrt(places.size) / 30
+    support = cv2.GaussianBlur(places.astype(np.float32), (0, 0), reach)[places]
+    picture, weights = np.zeros(places.shape, np.float32), np.ones_like(target)
+    coefficients = np.zeros(len(atoms), atoms.dtype)
+    for _ in range(steps + 1):
+        trusted = target * weights
+        coefficients = lasso(atoms * weights, trusted, sparsity * float(trusted @ trusted), start=coefficients)
+        misfit = target - coefficients @ atoms
+        picture[places] = np.abs(misfit)
+        nearby = cv2.GaussianBlur(picture, (0, 0), reach)[places] / support
+        weights = 1 / np.hypot(1, np.square(nearby / (np.median(nearby) + 1e-6)))
+    return coefficients, (1 - weights) * misfit
+
+
 def represent(
     atoms: Floats,
     labels: NDArray[np.integer],
@@ -104,6 +127,7 @@ def represent(
     visible: Mask | None = None,
     sparsity: float = 0.05,
     tolerance: float | None = None,
+    shape: tuple[int, int] | None = None,
     steps: int = 6,
 ) -> Representation:
     """Write `probe` (d,) as a sparse sum of `atoms` (n, d), and measure how well each label's atoms explain it.
@@ -113,17 +137,21 @@ def represent(
     `sparsity`, between 0 and 1, weighs the l1 norm of the coefficients: raising it leaves fewer of them.
     `tolerance` adds the error term for occlusion that was not detected. It is the misfit, as a share of the probe's
     root mean square, past which an entry counts as corrupt; `steps` is the effort spent on finding those entries.
+    Giving the `shape` of the picture that the entries make adds the error term of `contiguous_lasso` instead.
     """
     kept = slice(None) if visible is None else np.flatnonzero(visible)
     atoms, target = _unit(atoms[:, kept]), _unit(probe[kept])
     error = np.zeros(len(probe), np.float32)
-    if tolerance is None or not target.size:
-        coefficients = lasso(atoms, target, sparsity)
-    else:
+    if shape is not None and target.any():
+        places = np.ones(shape, bool) if visible is None else visible.reshape(shape)
+        coefficients, error[kept] = contiguous_lasso(atoms, target, sparsity, places, steps=steps)
+    elif tolerance is not None and target.any():
         # Under the Huber loss no atom can pull harder than `tolerance`, so the penalty shrinks with it.
         penalties = sparsity * min(tolerance, 1), tolerance / len(target) ** 0.5
         coefficients, error[kept] = robust_lasso(atoms, target, *penalties, steps=steps)
-        target = target - error[kept]
+    else:
+        coefficients = lasso(atoms, target, sparsity)
+    target = target - error[kept]
     classes, members = np.unique(labels, return_inverse=True)
     used = np.flatnonzero(coefficients)
     present, rows = np.unique(members[used], return_inverse=True)
