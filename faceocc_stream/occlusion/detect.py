@@ -9,13 +9,12 @@ import numpy as np
 
 from faceocc_stream.faces import FACE_SIZE, Face, Floats, Mask
 from faceocc_stream.occlusion.prior import FacePrior
-from faceocc_stream.occlusion.subspace import Subspace, enlarge, shrink
+from faceocc_stream.occlusion.subspace import FIT_SIDE, TRUST, Subspace, enlarge, shrink
 
-FIT_SIDE, CUT_SIDE, RANK = 28, 56, 12
-"""The live mask fits this many directions at the first resolution, and cuts at the second."""
+CUT_SIDE = 56
+RANK = 12
+"""How many directions a first fit gets. With more, it would explain the occluder too."""
 FIT_ROUNDS = 3
-TRUST = 0.3
-"""Neighbouring pixels err together, so each is worth less to a fit than (17) says."""
 HIDDEN_COST = 2.6
 """E_c + log(1 / eta) in (34)."""
 SMOOTHNESS = 3.0
@@ -24,8 +23,6 @@ EDGE = 0.4
 """The normalised step between two pixels at which a border costs half as much."""
 BELIEF_WEIGHT = 1.0
 TAILS = 8.0
-
-_RIGHT, _DOWN = np.array([[0, 0, 0], [0, 0, 1], [0, 0, 0]]), np.array([[0, 0, 0], [0, 0, 0], [0, 1, 0]])
 
 
 def find_visible(face: Face, prior: FacePrior, *, belief: Floats | None = None) -> Mask:

@@ -53,7 +53,8 @@ class FacePrior:
     @property
     def mean(self) -> Face:
         """The mean face, as float32 in ordinary grey levels."""
-        return 128 + 45 * self.subspace.mean
+        face: Face = 128 + 45 * self.subspace.mean
+        return face
 
     def at(self, side: int, rank: int) -> Subspace:
         """`Subspace.reduced`, worked out once."""
@@ -95,6 +96,8 @@ def _read(path: Path) -> FacePrior:
             names = ("centres", "surrounds", "variances", "shares")
             patterns = Patterns(*(file[name].astype(np.float32) for name in names))
         _check(model, patterns)
+    except OSError as error:
+        raise FaceoccError(f"cannot read the face prior {path}: {str(error.strerror).lower()}") from None
     except (BadZipFile, zlib.error, EOFError, LookupError, MemoryError, TypeError, ValueError):
         raise FaceoccError(f"{path} is damaged, or is not a face prior from `faceocc train-prior`") from None
     return FacePrior(model, patterns)

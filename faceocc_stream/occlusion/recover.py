@@ -3,15 +3,12 @@
 import cv2
 import numpy as np
 
-from faceocc_stream.faces import FACE_SIZE, Face, Floats, Mask
+from faceocc_stream.faces import Face, Floats, Mask
 from faceocc_stream.occlusion.prior import FacePrior
-from faceocc_stream.occlusion.subspace import enlarge, shrink
+from faceocc_stream.occlusion.subspace import FIT_SIDE, TRUST, shrink
 
-FIT_SIDE = 28
-TRUST = 0.3
-FADE = 0.9
-BOOST = 2.0
-SWEEPS = 4
+SWEEPS = 12
+"""Of relaxation at each scale."""
 
 
 def fill(face: Face, visible: Mask, prior: FacePrior) -> Face:
@@ -44,18 +41,18 @@ def predict(face: Face, visible: Mask, prior: FacePrior) -> tuple[Floats, float,
 
 
 def spread(values: Floats, known: Mask) -> Floats:
-    """`values` where they are known, and elsewhere their smooth continuation, which fades with distance."""
+    """`values` where they are known, and elsewhere their smooth continuation."""
     return _relax(np.where(known, values, 0).astype(np.float32), known.astype(np.float32))
 
 
 def _relax(weighted: Floats, weights: Floats) -> Floats:
     """Solve Laplace's equation over the gaps, coarse to fine. `weights` is the share of each pixel that is known."""
-    if max(weights.shape) <= 4:
-        return np.zeros_like(weighted)
+    if max(weights.shape) <= 2:
+        return np.full_like(weighted, weighted.sum() / (weights.sum() + 1e-9))
     half = tuple((length + 1) // 2 for length in weights.shape[::-1])
     coarse = _relax(*(cv2.resize(part, half, interpolation=cv2.INTER_AREA) for part in (weighted, weights)))
-    smooth = FADE * cv2.resize(coarse, weights.shape[::-1], interpolation=cv2.INTER_LINEAR)
-    pinned = np.minimum(BOOST * weights, 1)
+    smooth = cv2.resize(coarse, weights.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    pinned = np.minimum(4 * weights, 1)
     fixed, free = pinned * weighted / np.maximum(weights, 1e-6), 1 - pinned
     for _ in range(SWEEPS):
         smooth = cv2.blur(fixed + free * smooth, (3, 3))

@@ -9,6 +9,10 @@ from scipy.linalg import cho_factor, cho_solve, cholesky, solve_triangular
 
 from faceocc_stream.faces import OVAL, Floats, Image
 
+FIT_SIDE = 28
+"""The resolution at which a face is fitted to the subspace. Twice that costs four times as much, for 0.1 dB."""
+TRUST = 0.3
+"""A pixel's weight in such a fit. Neighbouring pixels err together, so each is worth less than (17) says."""
 MIN_CONTRAST = 2.0
 """In grey levels. A flatter picture is not stretched further, since it holds little but noise."""
 
@@ -80,14 +84,14 @@ class Subspace:
 
     @cached_property
     def factor(self) -> Floats:
-        """F, (r, m), such that the paper's G (20) is `(diag(1 / noise) - F.T @ F) / 2`. G itself is never formed."""
+        """F, (m, r), such that the paper's G (20) is `(diag(1 / noise) - F @ F.T) / 2`. G itself is never formed."""
         weighted = self.rows.astype(np.float64) / self.noise.ravel()
         root = cholesky(weighted @ self.rows.T + np.eye(len(weighted)), lower=True)
-        return np.ascontiguousarray(solve_triangular(root, weighted, lower=True), np.float32)
+        return np.ascontiguousarray(solve_triangular(root, weighted, lower=True).T, np.float32)
 
     def times_g(self, deviation: Floats) -> Floats:
         """G times a picture, in O(mr)."""
-        low_rank = (self.factor @ deviation.ravel()) @ self.factor
+        low_rank = self.factor @ (deviation.ravel() @ self.factor)
         product: Floats = (deviation / self.noise - low_rank.reshape(deviation.shape)) / 2
         return product
 

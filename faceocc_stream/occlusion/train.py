@@ -1,6 +1,7 @@
 """Fits the face prior to aligned faces."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,9 +13,10 @@ from faceocc_stream.faces import CENTRE, FACE_SIZE, OVAL, Face, Floats, crop, si
 from faceocc_stream.occlusion.prior import AROUND, CELL, CELLS, RADIUS, FacePrior, Patterns
 from faceocc_stream.occlusion.subspace import MIN_CONTRAST, Subspace
 
+Item = TypeVar("Item")
 MIN_FACES = 20
 MAX_FACES = 3000
-"""More are thinned out evenly, which bounds memory at about 1.5 GB."""
+"""More are thinned out evenly, which bounds time and memory."""
 SURROUNDINGS = 0.3
 """How much hair and background count, beside the oval, in choosing the subspace."""
 TONE_SPREAD = 0.5
@@ -30,17 +32,24 @@ def train_prior(faces: Sequence[Face], *, rank: int = 128, references: int = 32,
     if len(faces) < MIN_FACES:
         raise FaceoccError(f"a face prior needs at least {MIN_FACES} faces, and there are {len(faces)}")
     rng = np.random.default_rng(seed)
-    chosen = np.linspace(0, len(faces) - 1, min(len(faces), MAX_FACES)).round().astype(int)
-    samples = np.empty((len(chosen), 4, FACE_SIZE, FACE_SIZE), np.float32)
-    for views, index in zip(samples, chosen, strict=True):
-        face = faces[index].astype(np.float32)
-        views[:] = [_normalised(view) for side in (face, face[:, ::-1]) for view in (side, _as_on_video(side, rng))]
+    chosen = thinned(faces)
+    samples: Floats = np.empty((len(chosen), 4, FACE_SIZE, FACE_SIZE), np.float32)
+    for views, face in zip(samples, chosen, strict=True):
+        sides = face.astype(np.float32), face[:, ::-1].astype(np.float32)
+        views[:] = [normalised(view) for side in sides for view in (side, _as_on_video(side, rng))]
     samples = samples.reshape(-1, FACE_SIZE, FACE_SIZE)
     patterns = _fit_patterns(samples, references, rng)
     return FacePrior(_fit_subspace(samples, min(rank, len(chosen) // 2), len(chosen), seed), patterns)
 
 
-def _normalised(face: Floats) -> Floats:
+def thinned(items: Sequence[Item]) -> list[Item]:
+    """At most `MAX_FACES` of `items`, evenly spaced."""
+    count = min(len(items), MAX_FACES)
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+def normalised(face: Floats) -> Floats:
+    """`face` with mean 0 and variance 1 over the oval."""
     values: Floats = (face - face[OVAL].mean()) / max(face[OVAL].std(), MIN_CONTRAST)
     return values
 
@@ -48,7 +57,7 @@ def _normalised(face: Floats) -> Floats:
 def _as_on_video(face: Floats, rng: np.random.Generator) -> Floats:
     """`face` softer and slightly out of line."""
     turn, centre = np.exp(complex(*rng.normal(0, 0.025, 2))), complex(*CENTRE)
-    moved = crop(np.ascontiguousarray(face), similarity(turn, centre - turn * centre + complex(*rng.normal(0, 1, 2))))
+    moved = crop(face, similarity(turn, centre - turn * centre + complex(*rng.normal(0, 1, 2))))
     return cv2.GaussianBlur(moved, (0, 0), rng.uniform(0.4, 1.5))
 
 
