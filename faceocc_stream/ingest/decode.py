@@ -32,6 +32,10 @@ _PLAIN_LUMA = {"gray", "nv12", "nv21"} | {f"yuv{j}{sampling}p" for j in ("", "j"
 _TEXT_CODECS = {"ansi", "bintext", "idf", "xbin"}  # FFmpeg draws text files as video
 
 
+class NotVideo(FaceoccError):
+    """The file or stream is something else."""
+
+
 class _Converter(threading.local):
     """Setting up a conversion costs more than running it, and one set-up cannot serve two threads."""
 
@@ -132,7 +136,7 @@ def video_stream(container: InputContainer) -> av.VideoStream:
         if context and context.name not in _TEXT_CODECS and Disposition.attached_pic not in stream.disposition:
             _check_size(context.width, context.height)
             return stream
-    raise FaceoccError("no video in it")
+    raise NotVideo("no video in it")
 
 
 class Decoder:
@@ -213,7 +217,7 @@ class Recording:
         self._rest = self._read()
         self._first = list(islice(self._rest, 2))
         if len(self._first) < 2:
-            raise FaceoccError("a still picture, not video" if self._first else "no frame in it can be decoded")
+            raise NotVideo("a still picture, not video" if self._first else "no frame in it can be decoded")
 
     def __iter__(self) -> Iterator[Frame]:
         first, self._first = self._first, []
@@ -262,6 +266,6 @@ def read_file(file: Path | BinaryIO) -> Iterator[Recording]:
     except OSError as error:
         raise FaceoccError(str(error.strerror).lower()) from None
     except av.FFmpegError:
-        raise FaceoccError("not video in a known format, or a recording cut off before its index was written") from None
+        raise NotVideo("not video in a known format, or a recording cut off before its index was written") from None
     with container:
         yield Recording(container)

@@ -1,0 +1,32 @@
+from pathlib import Path
+
+import click
+
+from faceocc_stream.cli._files import count
+from faceocc_stream.cli._options import config_option, data_option
+
+
+@click.command("restore")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Go ahead even if people or photos enrolled since the backup are lost.")
+@config_option
+@data_option
+def command(file: Path, force: bool, config_file: Path | None, data: Path | None) -> None:
+    """Put the gallery back as FILE has it. The daemon can keep running.
+
+    Whoever has been forgotten here since stays forgotten. The backup's events are taken only into an empty journal.
+    Either way, events go on under a new epoch.
+    """
+    from faceocc_stream.config import load_config
+    from faceocc_stream.database import opened
+    from faceocc_stream.gallery.backup import open_backup, restore
+
+    folder = load_config(config_file, {"data": data}).data
+    with open_backup(file) as backup, opened(folder) as connection:
+        done = restore(connection, backup, may_drop=force)
+    events = " and the journal." if done.journal else ". The journal keeps its own events."
+    click.echo(f"Restored {count(done.people, 'person', 'people')}{events}")
+    if done.forgotten:
+        click.echo(f"Left out {count(done.forgotten, 'person', 'people')}, forgotten since the backup.")
+    if done.dropped:
+        click.echo(f"Removed, as the backup lacks them: {', '.join(done.dropped)}.")
