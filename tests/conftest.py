@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from faceocc_stream.demo import orl as orl_faces
 from faceocc_stream.demo import stage
+from tests import fetch_models
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -41,11 +42,9 @@ def shared():
 
 @pytest.fixture(scope="session")
 def models():
-    for folder in (os.environ.get("FACEOCC_MODELS"), SHARED / "models", ROOT / ".cache" / "models"):
-        if folder and list(Path(folder).glob("*.onnx")):
-            os.environ["FACEOCC_MODELS"] = str(Path(folder).resolve())
-            return Path(folder).resolve()
-    return lacking("YuNet and SFace are missing: run `make test`, or name their folder in FACEOCC_MODELS")
+    folder = fetch_models.find() or lacking("YuNet and SFace are missing: run `make models`")
+    os.environ["FACEOCC_MODELS"] = str(folder)
+    return folder
 
 
 @dataclass(frozen=True)
