@@ -1,32 +1,17 @@
 """Puts examined files into the gallery, and keeps out what would harm it. The command line and the console share it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from faceocc_stream.gallery.examine import SAME_PICTURE, Examiner, Finding
 from faceocc_stream.gallery.quality import signature
+from faceocc_stream.gallery.result import Result
 from faceocc_stream.gallery.store import Gallery, Portrait
 from faceocc_stream.identify.recogniser import Recogniser
 
 CLEARLY_SOMEONE_ELSE = 1e-5
 """A photo is refused where a stranger's would match someone else this well with less than this chance."""
-
-
-@dataclass(frozen=True)
-class Result:
-    """What became of one file."""
-
-    name: str
-    source: str
-    status: Literal["added", "unchanged", "refused"]
-    photos: int = 0
-    """How many were added: a video gives several."""
-    reason: str = ""
-    resembles: str | None = None
-    """The other person whom a refused file shows. Only such a refusal can be forced."""
 
 
 class Enrolment:
