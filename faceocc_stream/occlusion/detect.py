@@ -15,14 +15,17 @@ CUT_SIDE = 56
 RANK = 12
 """How many directions a first fit gets. With more, it would explain the occluder too."""
 FIT_ROUNDS = 3
-HIDDEN_COST = 2.6
+HIDDEN_COST = 1.5
 """E_c + log(1 / eta) in (34)."""
 SMOOTHNESS = 3.0
 """The cost of a border between two pixels of one shade: 1 / sigma_a^2 in (35)."""
 EDGE = 0.4
 """The normalised step between two pixels at which a border costs half as much."""
-BELIEF_WEIGHT = 1.0
+BELIEF_WEIGHT = 2.0
+UNTOLD = 0.5
+"""The outside odds when none are given: most of a face usually shows."""
 TAILS = 8.0
+"""The degrees of freedom of a visible pixel's error."""
 
 
 def find_visible(face: Face, prior: FacePrior, *, belief: Floats | None = None) -> Mask:
@@ -31,7 +34,7 @@ def find_visible(face: Face, prior: FacePrior, *, belief: Floats | None = None) 
     `belief`, 0 to 1 for each pixel, is outside evidence that it is visible. Its odds are added to the data term.
     """
     picture = shrink(face, CUT_SIDE)
-    outside = np.zeros_like(picture) if belief is None else odds_of(shrink(belief, CUT_SIDE))
+    outside = np.full_like(picture, UNTOLD) if belief is None else odds_of(shrink(belief, CUT_SIDE))
     latent, gain, offset = robust_fit(picture, outside, prior.at(FIT_SIDE, RANK))
     model, values = prior.at(CUT_SIDE, RANK), (picture - offset) / gain
     odds = HIDDEN_COST - misfit(values - model.render(latent), model.noise) + BELIEF_WEIGHT * outside
@@ -52,7 +55,7 @@ def chance_of(odds: Floats) -> Floats:
 
 def misfit(error: Floats, variance: Floats) -> Floats:
     """E_v (12): the energy of a visible pixel that is `error` from its prediction, by Student's t for heavy tails."""
-    energy: Floats = (TAILS + 1) / 2 * np.log1p(error * error / (TAILS * variance)) + np.log(variance) / 2 + 0.95
+    energy: Floats = (TAILS + 1) / 2 * np.log1p(error * error / (TAILS * variance)) + np.log(2 * np.pi * variance) / 2
     return energy
 
 
@@ -66,11 +69,8 @@ def robust_fit(picture: Floats, outside: Floats, model: Subspace) -> tuple[Float
         latent = model.latent(values, TRUST * weights)
         if remaining:
             odds = HIDDEN_COST - misfit(values - model.render(latent), model.noise) + BELIEF_WEIGHT * outside
-            weights = chance_of(SHARP * cv2.blur(odds, (3, 3)) - WARY)
+            weights = chance_of(2 * cv2.blur(odds, (3, 3)) - 1)  # a doubtful neighbourhood is better left out
     return latent, gain, offset
-
-
-SHARP, WARY = 2.0, 1.0
 
 
 def border_costs(values: Floats, smoothness: float, edge: float) -> tuple[Floats, Floats]:

@@ -34,7 +34,7 @@ from faceocc_stream.occlusion.subspace import enlarge
 
 MAX_SCALE = 4.0
 """A face larger than this many times the model's is worked on at that size."""
-SURE_PRESENCE = 0.9
+SURE_PRESENCE = 0.8
 
 
 @dataclass(frozen=True)
@@ -49,15 +49,12 @@ class Repair:
 
 def place_face(photo: Image, detector: Detector) -> Warp | None:
     """Where the largest face of a grey photo is, even if so covered that `detector` misplaces or misses it."""
-    locator, found = load_locator(), find_faces(photo, detector)
-    guesses = [found[0].warp] if found else _search(photo)
-    if not guesses:
-        return None
-    readings = [locator.read(photo, locator.read(photo, guess).warp) for guess in guesses]
-    best = max(readings, key=lambda reading: reading.presence)
-    if best.presence < SURE_PRESENCE:
-        return found[0].warp if found else None
-    return best.warp
+    locator, found = load_locator(), [one.warp for one in find_faces(photo, detector)[:1]]
+    readings = [locator.read(photo, locator.read(photo, guess).warp) for guess in found + _search(photo)]
+    sure = [reading for reading in readings if reading.presence >= SURE_PRESENCE]
+    places = [reading.warp for reading in sorted(sure, key=lambda reading: -reading.presence)] + found
+    # Several guesses lead to one face, and then the surest is best. Only a clearly larger face beats it.
+    return next((warp for warp in places if scale_of(warp) > 0.75 * max(map(scale_of, places))), None)
 
 
 def _search(photo: Image) -> list[Warp]:
@@ -68,7 +65,7 @@ def _search(photo: Image) -> list[Warp]:
         size = np.maximum(np.round(np.array(photo.shape[::-1]) * scale), 1).astype(int)
         small = cv2.resize(photo, tuple(size), interpolation=cv2.INTER_AREA)
         back = similarity(1 / scale, (0.5 / scale - 0.5) * (1 + 1j))
-        guesses += [compose(back, warp) for warp, _ in load_locator().search(small, min_presence=SURE_PRESENCE)]
+        guesses += [compose(back, warp) for warp, _ in load_locator().search(small, min_presence=0.1)]
     return guesses
 
 

@@ -8,17 +8,17 @@ import numpy as np
 from faceocc_stream.faces import FACE_SIZE, OVAL, Face, Floats, Image, Mask, grey
 from faceocc_stream.occlusion.appearance import appearance_odds, shades
 from faceocc_stream.occlusion.belief import solve_belief
-from faceocc_stream.occlusion.detect import RANK, border_costs, graph_cut, misfit, odds_of, robust_fit
+from faceocc_stream.occlusion.detect import RANK, UNTOLD, border_costs, graph_cut, misfit, odds_of, robust_fit
 from faceocc_stream.occlusion.local import local_energies
 from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.occlusion.sampling import recover
 from faceocc_stream.occlusion.subspace import FIT_SIDE, TRUST, shrink
 
-START_COST = 2.6
+START_COST = 2.4
 """What hiding a pixel costs in (40)."""
 LOCAL_WEIGHT = 0.3
 """Of h in (39): a pixel is part of thirteen patches, so one odd pixel is charged many times."""
-HIDDEN_COST = 2.2
+HIDDEN_COST = 1.4
 """E_c + log(1 / eta) in (34)."""
 BELIEF_WEIGHT = 2.5
 SMOOTHNESS = 4.0
@@ -51,7 +51,7 @@ def restore(picture: Image, prior: FacePrior, *, belief: Floats | None = None, s
     `belief`, 0 to 1 for each pixel, is outside evidence that it is visible.
     """
     face = grey(picture).astype(np.float32)
-    outside = np.zeros_like(face) if belief is None else odds_of(belief)
+    outside = np.full_like(face, UNTOLD) if belief is None else odds_of(belief)
     initial = initial_belief(face, outside, prior)
     visible, rounds, settled = on_face(initial > 0.5), 0, False
     colours = shades(picture, OVAL)
