@@ -7,9 +7,13 @@ from faceocc_stream.gallery.erasure import try_empty_log
 
 
 def keep(connection: sqlite3.Connection, track: str, person_id: str | None, jpeg: bytes, now: float) -> None:
-    """Store a track's picture in place of any earlier one, unless its person has been forgotten meanwhile."""
+    """Store a track's picture in place of any earlier one, unless its person has been forgotten meanwhile.
+
+    A track that was ever named stays tied to that person, so that forgetting them removes it.
+    """
     connection.execute(
-        "REPLACE INTO snapshots (track, person_id, taken, picture) SELECT :track, :person_id, :now, :jpeg "
+        "REPLACE INTO snapshots (track, person_id, taken, picture) SELECT :track, "
+        "coalesce(:person_id, (SELECT person_id FROM snapshots WHERE track = :track)), :now, :jpeg "
         "WHERE :person_id IS NULL OR :person_id IN (SELECT id FROM people)",
         {"track": track, "person_id": person_id, "now": now, "jpeg": jpeg},
     )

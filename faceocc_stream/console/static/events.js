@@ -6,7 +6,7 @@ import { nameBox } from "./names.js";
 
 const PAGE = 50;
 const KINDS = {
-  "Verdicts and cameras": ["identity.recognized", "identity.unknown", "identity.retracted", "camera.up", "camera.down"],
+  "Main events": ["identity.recognized", "identity.unknown", "identity.retracted", "camera.up", "camera.down"],
   "Names only": ["identity.recognized"],
   "Ended tracks": ["track.ended"],
   "Cameras only": ["camera.up", "camera.down"],

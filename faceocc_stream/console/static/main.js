@@ -23,7 +23,7 @@ function show(page) {
 function signIn(message = "") {
   session.token = session.status = null;
   setText(problems, "");
-  const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
+  const token = h("input", { type: "password", required: true, autocomplete: "off" });
   const onsubmit = event => {
     event.preventDefault();
     session.token = token.value.trim();

@@ -63,7 +63,10 @@ function uploader(results, changed) {
 function addForm(upload, results) {
   const [name, names] = nameBox({ placeholder: "New, or already enrolled" });
   function take(files) {
-    if (name.value.trim()) return upload(name.value.trim(), files);
+    const typed = name.value.trim();
+    if (!files.length) return;
+    name.value = ""; // or the next person's photos could land under this name
+    if (typed) return upload(typed, files);
     const [late, lateNames] = nameBox({ required: true });
     const body = [field("Name", late), lateNames];
     ask({ title: `Who is in ${count(files.length, "file")}?`, body, action: "Enrol", act: () => upload(late.value, files) });

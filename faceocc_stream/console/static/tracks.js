@@ -54,7 +54,7 @@ function trackCard(camera) {
       card.node.className = `card track ${tone}`;
       setText(title, words);
       setText(reason, sentence(track.reason));
-      setText(facts, `${camera} · ${percent(track.coverage)} of the face seen in ${count(track.frames, "frame")}`);
+      setText(facts, `${camera} · ${percent(track.coverage)} seen in ${count(track.frames, "frame")}`);
       meter.value = track.coverage;
     },
     mark(live) {
@@ -88,7 +88,8 @@ export function tracksPage(signal) {
       card.mark(live.has(id));
       if (!live.has(id) && (++ended > MOST_ENDED || Date.now() - card.seen > LINGER_MS)) cards.delete(id);
     }
-    setChildren(grid, [...cards.values()].reverse().map(({ node }) => node));
+    const aiming = matchMedia("(hover: hover)").matches && grid.querySelector("button:hover"); // hold still for a click
+    if (!aiming) setChildren(grid, [...cards.values()].reverse().map(({ node }) => node));
     none.hidden = cards.size > 0;
     setText(more, up.length > MOST_CAMERAS ? `From the first ${MOST_CAMERAS} cameras. Choose one to see another.` : "");
   });
