@@ -11,6 +11,12 @@ from faceocc_stream.faces import Floats
 from faceocc_stream.options import Recognition
 
 TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
+CAUTION = 1.3
+"""Sites differ from the tuning data, so the rate is aimed this far below the setting."""
+LOOKALIKES = 4
+"""Added to the gallery's size. Some faces draw several times their share of false matches, and in a small gallery
+that does not average out."""
+PASS_LOOKS, MOST_TRIES = 8, 20
 
 
 @dataclass(frozen=True)
@@ -30,14 +36,12 @@ class Calibration:
     def false_match(self, surprise: float, people: int, looks: int) -> float:
         """The chance that a stranger's track surprises this much against any of `people`, at any of its looks.
 
-        Each look is a further try, but a weaker one than the last, because it only adds to a running mean.
+        The tail is fitted to the best look of a short pass. A track that lingers has more tries, though ever weaker
+        ones, because each only adds to a running mean.
         """
+        tries = CAUTION * (people + LOOKALIKES) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
         single = 0.5 * math.erfc(surprise / math.sqrt(2))
-        return -math.expm1(people * tries(looks) * math.log1p(-min(single, 1 - 1e-12)))
-
-
-def tries(looks: int) -> float:
-    return 1.5 + looks / 4
+        return -math.expm1(tries * math.log1p(-min(single, 1 - 1e-12)))
 
 
 def load_calibration(kind: str) -> Calibration:
@@ -46,4 +50,4 @@ def load_calibration(kind: str) -> Calibration:
 
 def kind_of(recognition: Recognition) -> str:
     """The `Encoder.kind` that these settings lead to."""
-    return "pixels" if recognition.profile == "classic" else "arcface" if recognition.embedder else "sface"
+    return "pixels" if recognition.profile == "classic" else "plain" if recognition.embedder else "sface"

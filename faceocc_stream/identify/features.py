@@ -13,6 +13,7 @@ from faceocc_stream.networks import Network
 from faceocc_stream.stitch.lucas_kanade import blur_known
 
 COHORT = Path(__file__).parent.parent / "data" / "cohort.npz"
+PAINT = 100
 VERSION = 1
 """Part of each encoder's name. Raise it when features change, so that cached ones are made again."""
 
@@ -55,7 +56,7 @@ class Embedder:
         mean, deviation = (value.item() for value in cv2.meanStdDev(face, mask=(OVAL & ~gap).view(np.uint8)))
         gain = min(135 / (mean + 1), 55 / (deviation + 1))
         batch = np.empty((1, 3, FACE_SIZE, FACE_SIZE), np.float32)
-        batch[:] = (np.where(gap, 135, np.clip(135 + (face - np.float32(mean)) * gain, 0, 255)) - self._offset)
+        batch[:] = np.where(gap, PAINT, np.clip(135 + (face - np.float32(mean)) * gain, 0, 255)) - self._offset
         return unit(self._network(batch / np.float32(self._range))[0].ravel())
 
 
@@ -65,15 +66,16 @@ class NeuralEncoder:
     Another network has no cohort here. Without one, painted gaps would make strangers alike, so it uses none.
     """
 
-    def __init__(self, path: Path, sha256: str, *, arcface: bool) -> None:
+    def __init__(self, path: Path, sha256: str, *, arcface: bool, cohort: bool = True) -> None:
+        cohort = cohort and not arcface
         self.name = f"neural-{VERSION}-{sha256[:16]}"
-        self.kind = "arcface" if arcface else "sface"
+        self.kind = "sface" if cohort else "plain"
         self._embed = Embedder(path, arcface=arcface)
-        self._gaps = list(GAPS.values())[: 1 if arcface else None]
+        self._gaps = list(GAPS.values())[: None if cohort else 1]
         self._cohort: tuple[Floats, Floats] | None = None
-        if not arcface:
-            with np.load(COHORT) as cohort:
-                self._cohort = cohort["means"].astype(np.float32), cohort["whiteners"].astype(np.float32)
+        if cohort:
+            with np.load(COHORT) as arrays:
+                self._cohort = arrays["means"].astype(np.float32), arrays["whiteners"].astype(np.float32)
 
     def enrol(self, crop: Image) -> Floats:
         return np.array([self._features(grey(crop), gap) for gap in range(len(self._gaps))])
@@ -89,31 +91,36 @@ class NeuralEncoder:
 
 
 class PixelEncoder:
-    """The face's pixels, evenly lit and less the mean face. Recovered pixels are missing ones: they get no vote."""
+    """The face's pixels, evenly lit, less the mean face and the few ways in which pose and light change any face.
+
+    Recovered pixels count as missing: they get no vote.
+    """
 
     name, kind = f"classic-{VERSION}", "pixels"
     SIDE = 37
 
     def __init__(self) -> None:
         with np.load(COHORT) as cohort:
-            self._mean = cohort["pixel_mean"].astype(np.float32)
+            self._mean, self._common = (cohort[name].astype(np.float32) for name in ("pixel_mean", "pixel_common"))
 
     def enrol(self, crop: Image) -> Floats:
         return self.probe(grey(crop), np.ones((FACE_SIZE, FACE_SIZE), bool)).vector[None]
 
     def probe(self, face: Face, visible: Mask) -> Probe:
         values, known = self.pixels(face, visible)
-        return Probe(unit((values - self._mean) * known) * np.float32(np.sqrt(known.mean())), known, 0)
+        own, common = (values - self._mean) * known, self._common * known
+        own -= np.linalg.solve(common @ common.T + 0.01 * np.eye(len(common), dtype=np.float32), common @ own) @ common
+        return Probe(unit(own) * np.float32(np.sqrt(known.mean())), known, 0)
 
     @classmethod
     def pixels(cls, face: Face, visible: Mask) -> tuple[Floats, Floats]:
         """Each pixel against its surroundings, in units of the local contrast; and which are visible."""
-        picture, weight, inside = (
+        picture, weight = (
             cv2.resize(one.astype(np.float32), (cls.SIDE, cls.SIDE), interpolation=cv2.INTER_AREA)
-            for one in (face, visible, cv2.dilate(OVAL.view(np.uint8), np.ones((17, 9), np.uint8)))
+            for one in (face, visible)
         )
         known = (weight > 0.7).astype(np.float32)
         light = np.log(picture + np.float32(0.15 * picture.mean() + 1))
-        detail = blur_known(light, known, 0.6) - blur_known(light, known, 3)
-        contrast = np.sqrt(blur_known(detail * detail, known, 4) + np.float32(1e-3))
-        return np.tanh(detail / contrast)[inside > 0.5], known[inside > 0.5]
+        detail = blur_known(light, known, 0.6) - blur_known(light, known, 1.5)
+        contrast = np.sqrt(blur_known(detail * detail, known, 3) + np.float32(1e-3))
+        return np.tanh(detail / contrast).ravel(), known.ravel()

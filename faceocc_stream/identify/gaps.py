@@ -6,14 +6,16 @@ import numpy as np
 from faceocc_stream.faces import FACE_SIZE, OVAL, Mask
 
 _rows, _columns = np.mgrid[:FACE_SIZE, :FACE_SIZE]
+_across = np.abs(_columns - 55.5)
+_bridge = (np.abs(_rows - 50) < 3) & (_across < 42)
 GAPS: dict[str, Mask] = {
     "none": np.zeros((FACE_SIZE, FACE_SIZE), bool),
-    "eyes": (_rows >= 39) & (_rows < 67) & (np.abs(_columns - 55.5) < 42),
-    "lower face": _rows >= 60 + np.abs(_columns - 55.5) / 8,
+    "eyes": (np.abs((_across - 20) / 17.5) ** 2.2 + np.abs((_rows - 53) / 11.5) ** 2.2 < 1) | _bridge,
+    "lower face": _rows >= 60 + _across / 8,
     "left half": _columns < 54,
     "right half": _columns >= 58,
 }
-"""True where the face is hidden."""
+"""True where the face is hidden. The eyes' gap is shaped like glasses, which names more people than a band does."""
 _FLAT = np.array([gap[::2, ::2][OVAL[::2, ::2]] for gap in GAPS.values()], np.float32)
 WASTE = 0.7
 """What hiding a visible pixel costs, against leaving a hidden one."""

@@ -57,6 +57,13 @@ class Recogniser:
         """`match` for an uncovered photo, given its `Encoder.enrol`."""
         return self.weigh(Probe(features[0], np.ones_like(features[0]), 0), 1.0, np.zeros(0))
 
+    def scores(self, memory: Floats, rows: Sequence[int]) -> Floats:
+        """The similarity of a track's looks to some people's mean photos, by their places in the gallery."""
+        vector, known = memories.recall(memory)
+        means = memories.gap_shares(memory)[: len(self._means)] @ self._means[:, rows].swapaxes(0, 1)
+        similarities: Floats = unit(means * known) @ unit(vector)
+        return similarities
+
     def weigh(self, probe: Probe, seen: float, earlier: Floats) -> Match:
         """Judge the `earlier` looks with one more, which shows the share `seen` of the face."""
         weight = max(seen, 0.05) ** 4
@@ -80,7 +87,7 @@ class Recogniser:
         tolerance = 0.2 if self._encoder.kind == "pixels" else None  # an occluder spoils a few pixels, or all entries
         sparse = represent(np.concatenate(atoms), labels, vector, visible=known, tolerance=tolerance)
 
-        score = float(unit(shares @ self._means[:, sparse.best] * known) @ unit(vector))
+        score = float(self.scores(memory, [sparse.best])[0])
         surprise = self._calibration.surprise(score, shares, float(known.mean()))
         false_match = self._calibration.false_match(surprise, len(self._people), memories.looks(memory))
         least = np.sort(sparse.residuals)[:2]

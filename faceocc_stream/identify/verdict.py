@@ -46,7 +46,7 @@ class Verdict:
     @property
     def settled(self) -> bool:
         """Whether more patches are unlikely to change the outcome."""
-        hopeless = self._doubts >= 3 and self._best_coverage > 0.93
+        hopeless = self._doubts >= (3 if self._best_coverage > 0.93 else 6)
         return self.named is not None or hopeless or self.looks >= 12
 
     def wants_look(self, now_s: float, coverage: float) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from faceocc_stream.faces import FACE_WIDTH, TEMPLATE, Box, Image, Warp, box_of, fit_warp, scale_of, similarity
 from faceocc_stream.networks import Network
+from faceocc_stream.occlusion.locator import load_locator
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,15 @@ class YuNet:
 
 
 class Cascades:
-    """OpenCV's frontal Haar cascade, which finds upright faces at least 24 pixels wide and gives no landmarks."""
+    """OpenCV's frontal Haar cascade, which finds upright faces at least 24 pixels wide and gives no landmarks.
+
+    The locator turns each square into a warp, and weeds out what is no face.
+    """
 
     def __init__(self) -> None:
         folder = Path(cv2.__file__).parent / "data"
         self._cascade = cv2.CascadeClassifier(str(folder / "haarcascade_frontalface_alt2.xml"))
+        self._locator = load_locator()
 
     def detect(self, image: Image, *, min_score: float = 0.5) -> list[Detection]:
         boxes, votes = self._cascade.detectMultiScale2(image, scaleFactor=1.15, minNeighbors=1, minSize=(24, 24))
@@ -79,5 +84,6 @@ class Cascades:
         for (x, y, side, _), count in zip(boxes, votes, strict=True):
             scale = side / 101  # where the cascade's square lies on the template
             warp = similarity(scale, complex(x, y) - scale * complex(6, 13.5))
-            found.append(Detection(warp, float(count / (count + 3))))
+            reading = self._locator.read(image, self._locator.read(image, warp).warp)
+            found.append(Detection(reading.warp, float(count / (count + 1)) * min(1, 3 * reading.presence)))
         return distinct([one for one in found if one.score >= min_score])
