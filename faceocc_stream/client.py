@@ -63,6 +63,7 @@ class Client:
         self._curve = (keys.public_key(server_key), *keys.key_pair(secret_key)) if server_key and secret_key else None
         self._token = _read(token_file) if token_file else token or ""
         self._token_file = token_file
+        self._may_look = self._endpoints.local and not token
         self._needs_replay = bool(token or token_file or after)
         self._follower = Follower(after, time.monotonic())
         self._heard_s: float | None = time.monotonic()
@@ -164,7 +165,7 @@ class Client:
     def _newer_token(self, hint: object) -> str:
         """The token as it is on disk now. A daemon on this machine says where that is, and only its owner can look."""
         path = self._token_file
-        if not path and self._endpoints.local and isinstance(hint, str) and Path(hint).name == "read.token":
+        if not path and self._may_look and isinstance(hint, str) and Path(hint).name == "read.token":
             path = Path(hint)
         with suppress(FaceoccError):
             return _read(path) if path else ""

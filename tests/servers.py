@@ -14,6 +14,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+import av
 import httpx
 import numpy as np
 import psutil
@@ -24,7 +25,7 @@ from faceocc_stream.demo import stage
 from tests.conftest import need
 
 FACEOCC = [sys.executable, "-m", "faceocc_stream"]
-PATIENCE_S = 90
+PATIENCE_S = int(os.environ.get("PATIENCE_S", 90))
 """Only a failing test waits this long."""
 
 
@@ -72,6 +73,18 @@ def make_clip(path, source="testsrc2=size=160x120:rate=10", seconds=2):
     """A tiny H.264 clip without faces, with a keyframe every half second."""
     codec = "-c:v", "libx264", "-preset", "ultrafast", "-g", 5, "-pix_fmt", "yuv420p", "-movflags", "+faststart"
     subprocess.run(ffmpeg("-y", "-f", "lavfi", "-i", source, "-t", seconds, *codec, path), check=True)
+    return path
+
+
+def damage(clip, path):
+    """A copy of `clip` with the end of every frame overwritten, as a bad link leaves it."""
+    with av.open(clip) as source, av.open(path, "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.update(bytes(packet)[: -packet.size // 3].ljust(packet.size, b"\x55"))
+                packet.stream = stream
+                target.mux(packet)
     return path
 
 
@@ -141,10 +154,10 @@ class MediaServer(Stoppable):
         login = f"viewer:{quote(password, safe='')}@" if password else ""
         return f"rtsp://{login}{self.host}:{self.port}/{path}"
 
-    def publish(self, path, clip, *, loop=True, start_s=0, extra=()):
+    def publish(self, path, clip, *, loop=True, start_s=0):
         """Play `clip` at its own speed, in place of whatever was at `path`. Returns the URL to read."""
         self.unpublish(path)
-        command = ffmpeg("-re", "-stream_loop", -1 if loop else 0, "-ss", start_s, "-i", clip, "-c", "copy", *extra)
+        command = ffmpeg("-re", "-stream_loop", -1 if loop else 0, "-ss", start_s, "-i", clip, "-c", "copy")
         target = "-f", "rtsp", "-rtsp_transport", "tcp", f"rtsp://{self.host}:{self.port}/{path}"
         self.publishers[path] = subprocess.Popen([*command, *target], stderr=subprocess.DEVNULL)
         return self.url(path)
@@ -187,7 +200,8 @@ class Daemon(Stoppable):
         self.heard = []
         """Every event so far, as `wait_for` has fetched them."""
         self._command = [*prefix, *FACEOCC, "run", "--config", self.config_path, *flags]
-        self._env, self._client, self._logged = env or {}, None, 0
+        self.environment = {**os.environ, **(env or {})}
+        self._client, self._logged = None, 0
         self.configure(cameras or {})
 
     def configure(self, cameras, **settings):
@@ -197,7 +211,7 @@ class Daemon(Stoppable):
     def start(self, *, wait=True):
         with self.log_path.open("a") as log:
             self._logged = len(self.log())
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=log, env={**os.environ, **self._env})
+            self.process = subprocess.Popen(self._command, stdout=log, stderr=log, env=self.environment)
         if wait:
             until(lambda: self.ready() or self.process.poll() is not None)
             assert self.process.poll() is None, self.log()

@@ -37,7 +37,8 @@ def test_variables_override_the_file_and_flags_override_both(load, monkeypatch):
     monkeypatch.setenv("FACEOCC_JOURNAL__MAX_MB", "2")
     monkeypatch.setenv("FACEOCC_MODELS", "/models")
     monkeypatch.setenv("FACEOCC_CAMERAS__DOOR__PASSWORD", "0123")
-    text = 'cooldown_s = 1\nhttp = "127.0.0.1:1"\n[journal]\nmax_mb = 1\nmax_days = 1\n[cameras.door]\nurl = "a.mp4"\nloop = true'
+    text = 'cooldown_s = 1\nhttp = "127.0.0.1:1"\n[journal]\nmax_mb = 1\nmax_days = 1\n'
+    text += '[cameras.door]\nurl = "a.mp4"\nloop = true'
     config = load(text, http="127.0.0.1:3", events=None, cameras={"door": "rtsp://door/live"})
     assert (config.cooldown_s, config.http.port, config.journal.max_mb, config.journal.max_days) == (2, 3, 2, 1)
     assert config.metrics == ("0.0.0.0", 9750)

@@ -1,5 +1,6 @@
 """The options that several commands share. Pass their values to `config.load_config`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -40,3 +41,13 @@ camera_option = click.option(
     callback=_camera_table,
     help="A camera: RTSP, HTTP, a V4L2 device, or a file played at its own speed. Repeat it for more.",
 )
+
+
+def hide_passwords() -> None:
+    """Take camera URLs off the command line, which every user can read, and which Python and Ray pass on."""
+    from setproctitle import setproctitle
+
+    shown = [word.partition("://")[0] + "://***" if "://" in word and "=" in word else word for word in sys.argv]
+    if shown != sys.argv:
+        sys.argv[:] = shown
+        setproctitle(" ".join(["faceocc", *shown[1:]]))

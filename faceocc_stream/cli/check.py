@@ -4,8 +4,7 @@ from pathlib import Path
 import click
 
 from faceocc_stream.cli._files import count
-from faceocc_stream.cli._options import camera_option, config_option, data_option
-from faceocc_stream.cli.run import _hide_passwords
+from faceocc_stream.cli._options import camera_option, config_option, data_option, hide_passwords
 
 COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
@@ -25,7 +24,7 @@ def command(config_file: Path | None, seconds: float, **flags: object) -> None:
     Give it the options that you would give `faceocc run`. Have someone stand in view, so that it can measure a face.
     The exit status is 1 if anything fails.
     """
-    _hide_passwords()
+    hide_passwords()
 
     from faceocc_stream.checkup import check_all
     from faceocc_stream.config import load_config

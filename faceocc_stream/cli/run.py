@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from faceocc_stream.cli._options import camera_option, config_option, data_option
+from faceocc_stream.cli._options import camera_option, config_option, data_option, hide_passwords
 from faceocc_stream.service.placement import Placement
 
 
@@ -36,7 +36,7 @@ def command(config_file: Path | None, **flags: object) -> None:
         signal.signal(number, lambda *_: sys.exit(0))  # until the daemon takes over
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     os.umask(0o077)
-    _hide_passwords()
+    hide_passwords()
 
     from faceocc_stream.service.reloading import SettingsSource
 
@@ -58,13 +58,3 @@ def _placement(ray: str | None) -> Placement:
     from faceocc_stream.service.cluster import connect
 
     return connect(ray)
-
-
-def _hide_passwords() -> None:
-    """Take camera URLs off the command line, which every user can read, and which Python and Ray pass on."""
-    from setproctitle import setproctitle
-
-    shown = [word.partition("://")[0] + "://***" if "://" in word and "=" in word else word for word in sys.argv]
-    if shown != sys.argv:
-        sys.argv[:] = shown
-        setproctitle(" ".join(["faceocc", *shown[1:]]))

@@ -55,7 +55,7 @@ class CameraFault(FaceoccError):
 def open_camera(url: CameraUrl, ffmpeg: Mapping[str, str | int] | None = None) -> Iterator[InputContainer]:
     """Connect to a camera that has video, or raise `CameraFault`."""
     options = {**_OPTIONS[url.kind], **PIXEL_GUARD, **{key: str(value) for key, value in (ffmpeg or {}).items()}}
-    fault = None
+    fault, began_s = None, time.monotonic()
     try:
         container = av.open(
             f"file:{url.path}" if url.kind == "file" else url.reveal(),
@@ -65,7 +65,7 @@ def open_camera(url: CameraUrl, ffmpeg: Mapping[str, str | int] | None = None) -
             timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S),
         )
     except av.FFmpegError as error:
-        fault = _fault(error, url)
+        fault = _fault(error, url, time.monotonic() - began_s)
     if fault:
         raise fault  # out here, so that not even its context holds the URL
     with container:
@@ -76,15 +76,17 @@ def open_camera(url: CameraUrl, ffmpeg: Mapping[str, str | int] | None = None) -
         yield container
 
 
-def _fault(error: av.FFmpegError, url: CameraUrl) -> CameraFault:
+def _fault(error: av.FFmpegError, url: CameraUrl, took_s: float) -> CameraFault:
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return CameraFault("refused", f"{url} refused the user name or password")
     if isinstance(error, av.HTTPNotFoundError):
         return CameraFault("not_found", f"{url} has no stream at that path")
-    if isinstance(error, av.ExitError):
+    if took_s >= OPEN_TIMEOUT_S:  # FFmpeg has several errors for that
         return CameraFault("unreachable", f"{url} did not answer in {OPEN_TIMEOUT_S:.0f} s")
     if error.errno == errno.ENOENT:
         return CameraFault("not_found", f"{url}: no such {'device' if url.kind == 'device' else 'file'}")
+    if url.kind == "rtsp" and isinstance(error, av.InvalidDataError | EOFError):
+        return CameraFault("unreachable", f"{url} does not answer as an RTSP camera does")
     if isinstance(error, av.InvalidDataError) or (url.kind == "file" and not isinstance(error, OSError)):
         return CameraFault("not_video", f"{url} is not video in a known format")
     if url.scheme and error.errno == errno.EIO:

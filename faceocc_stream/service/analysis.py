@@ -20,7 +20,7 @@ from faceocc_stream.service.messages import CameraJob, Happened, Shown
 from faceocc_stream.service.view import Scene
 from faceocc_stream.views import Stats
 
-MAX_WAITING_FRAMES = 8
+MAX_WAITING_FRAMES = 5
 MAX_WAIT_S = 0.2
 """A frame that has waited longer is dropped, if a newer one is at hand."""
 PREVIEW_WIDTH = 960

@@ -25,7 +25,6 @@ class LocalPlacement:
         os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # an arena for each thread fragments, and grows on reconnects
         forkserver.set_forkserver_preload(["faceocc_stream.service.preload"])
         forkserver.ensure_running()
-        self._helpers = psutil.Process().children()
         self._machine = Machine("local", socket.gethostname(), os.cpu_count() or 1)
         self._starter = ThreadPoolExecutor(1, "start")
 
@@ -33,11 +32,9 @@ class LocalPlacement:
         return LocalPlace(title, self._machine, self._starter)
 
     def close(self) -> None:
-        for helper in self._helpers:
+        for process in psutil.Process().children(recursive=True):  # the fork server would linger for a while
             with suppress(psutil.NoSuchProcess):
-                for process in (*helper.children(), helper):
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
+                process.kill()
         self._starter.shutdown(cancel_futures=True)
 
 

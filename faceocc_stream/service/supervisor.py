@@ -128,7 +128,7 @@ class Supervisor:
         me, meters = psutil.Process(), dict[psutil.Process, Meter]()
         while True:
             meters = {process: meters.get(process) or Meter(process) for process in (me, *me.children())}
-            usages = await asyncio.to_thread(lambda all_meters: [one.read() for one in all_meters], meters.values())
+            usages = [meter.read() for meter in meters.values()]
             self._around.metrics.usage("supervisor", "supervisor", usages[0])
             self._around.metrics.usage("supervisor", "helpers", sum(usages[1:], Usage(0, 0)))
             await asyncio.sleep(5)

@@ -3,7 +3,7 @@
 import signal
 from collections import Counter
 
-from tests.servers import Daemon, MediaServer, check_story, free_port, make_clip, running, until
+from tests.servers import Daemon, MediaServer, check_story, damage, free_port, make_clip, running, until
 
 
 def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_path, models, pattern):
@@ -16,7 +16,7 @@ def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_
             "refused": server.url("steady", "wrong"),
             "dropped": server.publish("dropped", pattern),
             "dark": server.publish("dark", black),
-            "corrupt": server.publish("corrupt", pattern, extra=["-bsf:v", "noise=amount=if(key\\,0\\,60)"]),
+            "corrupt": server.publish("corrupt", damage(pattern, tmp_path / "damaged.mp4")),
             "frozen": flaky.publish("frozen", pattern),
             "absent": late.url("absent"),
             "no such path": server.url("nothing"),
@@ -49,7 +49,9 @@ def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_
                 for camera in ("absent", "frozen", "dropped", "dark", "corrupt"):
                     seen[camera] = reaches(camera, "watching")
                 assert seen["dropped"].reason == "the resolution changed to 320x240"
-                assert server.log().count("authentication failed") == 1  # the wrong password was not tried again
+                assert (
+                    server.log().count("closed: authentication failed") == 1
+                )  # the wrong password was not tried again
                 daemon.configure({**cameras, "refused": cameras["steady"]})
                 reaches("refused", "watching")
 

@@ -16,7 +16,7 @@ def test_enrolling_and_forgetting_take_effect_and_an_open_track_keeps_no_name_al
         daemon.configure({"door": vigil, "hall": vigil})
         named = daemon.wait_for(type="identity.recognized", camera="hall", person=NAME)
 
-        faceocc("forget", "--data", daemon.data, NAME, input="y\n", check=True)
+        faceocc("forget", "--data", daemon.data, NAME, check=True)
         forgotten = daemon.latest()
         daemon.configure({"yard": vigil})
         assert daemon.wait_for(type="track.ended", track=named.track).person in ("", None)

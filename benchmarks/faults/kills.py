@@ -1,0 +1,84 @@
+"""`kill -9` at random moments, while a plain subscriber notes what is published and a client replays."""
+
+import random
+import subprocess
+import time
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import zmq
+
+from benchmarks.faults.site import Result, Site
+from faceocc_stream import database
+from faceocc_stream.demo import orl, stage
+from faceocc_stream.events import EVENTS
+from faceocc_stream.gallery.store import Gallery
+from tests.servers import FACEOCC, Daemon, check_story, running, until
+
+
+def measure(site: Site) -> Result:
+    rng, kills, damaged, orphans = random.Random(0), Counter[str](), 0, 0
+    cameras = {name: {"url": site.clip, "loop": True} for name in ("door", "yard")}
+    enrolment_s = _enrol(site, 1, None)
+    with Daemon(site.folder, cameras) as daemon, zmq.Context() as context, context.socket(zmq.SUB) as plain:
+        plain.rcvhwm, plain.reconnect_ivl = 0, 10
+        plain.connect(daemon.events)
+        plain.subscribe(b"")
+        while kills.total() < 100 * site.scale:
+            time.sleep(rng.uniform(0, 3))
+            victim = rng.choice(("supervisor", "child", "enrolment"))
+            if victim == "supervisor":
+                family = daemon.family()
+                daemon.stop(9)
+                with suppress(TimeoutError):
+                    until(lambda family=family: not any(map(running, family)), 10)  # type: ignore[misc]
+                orphans += sum(map(running, family))
+                daemon.start(wait=rng.random() < 0.8)  # the next kill may find it starting
+            elif victim == "child":
+                try:
+                    rng.choice(daemon.family()[1:]).kill()
+                except (IndexError, psutil.NoSuchProcess):
+                    continue
+            elif _enrol(site, 2 + kills[victim] % 38, enrolment_s * rng.uniform(0.5, 1)):
+                continue  # it had finished
+            kills[victim] += 1
+            damaged += not _whole(site)
+            if rng.random() < 0.5:  # otherwise the client is away
+                daemon.fetch(0.2)
+        until(daemon.ready)
+        last = daemon.wait_for(type="identity.recognized", after=daemon.fetch(1)[-1])
+        stopped = daemon.stop()
+        for name in cameras:
+            daemon.wait_for(camera=name, state="stopped", after=last)
+        live = [EVENTS.validate_json(plain.recv_multipart()[1]) for _ in iter(lambda: plain.poll(100), 0)]
+    check_story(daemon.heard)
+    published = {event.to_json() for event in live if event.type != "heartbeat"}
+    replayed = Counter(event.to_json() for event in daemon.heard)
+    missed, twice = len(published - replayed.keys()), replayed.total() - len(replayed)
+    interrupted = sum(getattr(event, "outcome", None) == "interrupted" for event in daemon.heard)
+    figures = {"kills": kills, "damaged": damaged, "orphans": orphans, "published": len(published)}
+    figures |= {"delivered": len(replayed), "missed": missed, "twice": twice, "tracks_interrupted": interrupted}
+    return figures, not (damaged or orphans or missed or twice or stopped)
+
+
+def _enrol(site: Site, person: int, kill_after_s: float | None) -> float:
+    """How long enrolling took, or 0 if it was killed."""
+    folder = site.folder / f"people-{time.monotonic_ns()}"
+    stage.write_gallery(folder, {f"Person {person}": orl.photos(person)[5:]})
+    began_s, quiet = time.monotonic(), subprocess.DEVNULL
+    with subprocess.Popen([*FACEOCC, "enroll", "--data", site.data, folder], stdout=quiet, stderr=quiet) as process:
+        try:
+            process.wait(kill_after_s)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            return 0
+    return time.monotonic() - began_s
+
+
+def _whole(site: Site) -> bool:
+    with database.opened(site.data) as connection:
+        gallery = Gallery(connection)
+        people, audited = gallery.people(), {entry.person_id for entry in gallery.audit()}
+        sound = connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return sound and all(person.photos and person.person_id in audited for person in people)

@@ -1,0 +1,21 @@
+"""What every part starts from."""
+
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from faceocc_stream.demo import orl, stage
+from tests.servers import faceocc
+
+Result: TypeAlias = tuple[dict[str, Any], bool]
+"""The figures, and whether they keep the promise."""
+
+
+class Site:
+    """A data folder with two people enrolled, and a small clip in which they and a stranger pass."""
+
+    def __init__(self, folder: Path, scale: float = 1.0) -> None:
+        self.folder, self.scale = folder, scale
+        self.data, self.clip = folder / "data", folder / "door.mp4"
+        stage.write_gallery(folder / "people", {"Ada": orl.photos(5)[1:5], "Bob": orl.photos(21)[1:5]})
+        stage.record(self.clip, stage.walk([orl.photos(person)[0] for person in (5, 21, 30)]))
+        faceocc("enroll", "--data", self.data, folder / "people", check=True)
