@@ -10,8 +10,8 @@ from faceocc_stream.gallery.result import Result
 from faceocc_stream.gallery.store import Gallery, Portrait
 from faceocc_stream.identify.recogniser import Recogniser
 
-CLEARLY_SOMEONE_ELSE = 1e-5
-"""A photo is refused where a stranger's would match someone else this well with less than this chance."""
+CLEAR_MATCH = 1e-5
+"""A photo clearly shows someone where a stranger's would match them as well with less than this chance."""
 
 
 class Enrolment:
@@ -66,11 +66,13 @@ class Enrolment:
             if (owner := self._gallery.owner_of(portrait.digest)) and owner != name:
                 return owner
             match = self._recogniser.compare(portrait.features)
-            if match.person_id and match.person != name and match.false_match < CLEARLY_SOMEONE_ELSE:
+            if match.person_id and match.person != name and match.false_match < CLEAR_MATCH:
                 return match.person
         return None
 
     def _is_odd(self, finding: Finding, findings: Sequence[Finding]) -> bool:
         sample = findings[:: -(-len(findings) // 8)]
         others = [other.portraits[0].features for other in sample if other.portraits and other is not finding]
-        return bool(finding.portraits and others) and not self._examiner.alike(finding.portraits[0].features, others)
+        if not (finding.portraits and others):
+            return False
+        return not self._examiner.alike(finding.portraits[0].features, others, CLEAR_MATCH)

@@ -30,7 +30,7 @@ VIDEO_SAMPLES = 40
 VIDEO_PICKS = 5
 SAME_PICTURE = 0.99
 """Two faces whose signatures agree this well add nothing to each other."""
-SAME_PERSON = 0.02
+SAME_PERSON = 1e-3
 """Two portraits that a stranger's would match with less than this chance are taken for one person."""
 
 
@@ -106,11 +106,11 @@ class Examiner:
             return Finding(source, refusal=str(error))
         return Finding(source, (self._portrait(candidate, hashlib.sha256(face.tobytes()).hexdigest()),))
 
-    def alike(self, features: Floats, others: list[Floats]) -> bool:
+    def alike(self, features: Floats, others: list[Floats], chance: float = SAME_PERSON) -> bool:
         """Whether a portrait seems to show the person whom `others` show."""
         recogniser = Recogniser(self.encoder, self.recognition)
         recogniser.put("others", "", others)
-        return recogniser.compare(features).false_match < SAME_PERSON
+        return recogniser.compare(features).false_match < chance
 
     def _portrait(self, candidate: Candidate, digest: str) -> Portrait:
         return Portrait(candidate.crop, self.encoder.enrol(candidate.crop), digest)
@@ -131,7 +131,8 @@ class Examiner:
         for member in group:  # it grows on the way, until it holds everyone linked to the first
             others = (index for index in range(len(picks)) if index not in group)
             group += [i for i in others if self.alike(portraits[i].features, [portraits[member].features])]
-        if stands_for[group].sum() < 0.7 * good:
+        # Pixels cannot tell a second pose from a second person, so with them the rest is only left out.
+        if stands_for[group].sum() < 0.7 * good and self.encoder.kind != "pixels":
             raise FaceoccError("the video seems to show more than one person: cut it down to one")
         return tuple(portraits[index] for index in sorted(group))
 

@@ -213,7 +213,9 @@ class Recording:
         self._decoder = Decoder(stream, self._packets(container, stream))
         self._last_s = 0.0
         self._damaged_at_s = -1.0
-        self._broken = False
+        # A transport stream declares no length, but is made of whole packets of one of these sizes.
+        size = container.size or 0
+        self._broken = container.format.name == "mpegts" and size > 0 and all(size % one for one in (188, 192, 204))
         self._rest = self._read()
         self._first = list(islice(self._rest, 2))
         if len(self._first) < 2:
