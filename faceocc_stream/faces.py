@@ -24,7 +24,9 @@ FACE_SIZE = 112
 FACE_WIDTH = 80.0
 """From cheek to cheek, in a face's pixels."""
 CENTRE = np.array([55.5, 55.5])
-TEMPLATE = np.array([[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]])
+TEMPLATE = np.array(
+    [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
+)
 """Where ArcFace-style networks expect the eyes, the nose and the mouth's corners, each pair from the picture's left."""
 
 _rows, _columns = np.mgrid[:FACE_SIZE, :FACE_SIZE]

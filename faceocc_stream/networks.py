@@ -1,6 +1,7 @@
 """Runs ONNX networks on OpenVINO, on one thread and without usage reports."""
 
 import sys
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,16 @@ from faceocc_stream.faces import Floats
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
 import openvino
+
+SIDES = (96, 160, 224, 288, 448, 672, 1024)
+
+
+def roomy(height: int, width: int) -> tuple[int, int]:
+    """The size to pad a picture to. OpenVINO keeps megabytes for each shape that it meets, so it meets only a few."""
+    if max(height, width) > SIDES[-1]:
+        return -(-height // 512) * 512, -(-width // 512) * 512
+    down, across = bisect_left(SIDES, height), bisect_left(SIDES, width)
+    return SIDES[max(down, across - 1)], SIDES[max(across, down - 1)]
 
 
 @cache

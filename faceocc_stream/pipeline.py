@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
 
-
 import numpy as np
 
 from faceocc_stream.announce import Announcer
 from faceocc_stream.errors import RecogniserUnavailable
 from faceocc_stream.events import TrackEvent
-from faceocc_stream.faces import CENTRE, FACE_WIDTH, Box, Image, Mask, Warp, apply, box_of, scale_of
+from faceocc_stream.faces import CENTRE, FACE_WIDTH, Box, Image, Mask, Warp, apply, box_of, crop, scale_of
 from faceocc_stream.identify.calibration import kind_of, load_calibration
 from faceocc_stream.identify.look import Look, Match, Matcher
 from faceocc_stream.identify.memory import likeness
@@ -22,7 +21,7 @@ from faceocc_stream.ingest.motion import MotionGate
 from faceocc_stream.ingest.scenery import Scenery
 from faceocc_stream.ingest.search import MIN_SCORE, Search
 from faceocc_stream.ingest.stills import face_score
-from faceocc_stream.ingest.tracker import assign, distance
+from faceocc_stream.ingest.tracker import assign, distance, within
 from faceocc_stream.ingest.zones import allows, clip
 from faceocc_stream.occlusion.locator import load_locator
 from faceocc_stream.occlusion.prior import load_prior
@@ -39,9 +38,11 @@ HOLD_S = 2.0
 """How long a lost track waits for its face."""
 TRIAL_S, TRIAL_HOLD_S = 3.0, 0.25
 """How long an unannounced track has to prove itself a face, and how long it may be lost."""
-SAME_PLACE, OVERLAPPING, NEARBY = 0.45, 0.85, 2.5
+SAME_PLACE, OVERLAPPING, NEARBY = 0.45, 0.85, 3.5
 """Distances between faces, in face widths."""
 MAX_TRACKS, MAX_BIRTHS = 32, 8
+MAX_DOUBTFUL = 3
+"""How many faces that only the locator saw may be on trial at once. It bounds the cost of clutter."""
 MIN_TRACKED_WIDTH = 16
 
 
@@ -63,6 +64,7 @@ class Pipeline:
         self._cutter = Cutter(self._locator, self._prior, Scenery((1, 1)), self._stages)
         self._announce, self._stats = Announcer(camera), Stats()
         self._tracks: list[Track] = []
+        self._searches = 0
         self._earlier: tuple[float, Image] | None = None
         self._stepped_s = self._searched_s = self._swept_s = -np.inf
 
@@ -77,7 +79,10 @@ class Pipeline:
         if not (searching or stepping):
             return []
         if frame.corrupt:
-            self._stats.rejected["corrupt_frame"] += len(self._tracks)
+            self._searched_s = self._stepped_s = now
+            for track in self._tracks:
+                track.lost = True
+                self._stats.rejected["corrupt_frame"] += 1
         else:
             self._analyse(frame.luma, now, searching)
         for track in [track for track in self._tracks if self._expired(track, now)]:
@@ -130,14 +135,16 @@ class Pipeline:
         """Whether a track needs frames between searches: it is undecided and in sight, or close to another."""
         if self._announce.pts - track.course.seen_s > 0.5:
             return False
-        young = self._announce.pts - track.born_s < TRIAL_S
-        if not track.verdict.settled and (young or track.verdict.looks):
+        young = self._announce.pts - track.born_s < (TRIAL_S if track.presence > 0.9 else TRIAL_S / 4)
+        if not track.course.steady or (not track.verdict.settled and (young or track.verdict.looks)):
             return True
         return any(distance(track.patch.warp, one.patch.warp) < 1.5 for one in self._tracks if one is not track)
 
     def _find(self, luma: Image, now: float) -> list[Detection]:
-        heads = [_head(track.course.at(when)) for track in self._in_sight(now) for when in (now, now - SEARCH_S)]
-        windows, effort = self._gate.windows(luma, heads), 1.0
+        self._searches += 1
+        extent = _head if self._searches % 3 == 0 else _figure  # someone may be in front of a tracked person's body
+        known = [extent(track.course.at(when)) for track in self._in_sight(now) for when in (now, now - SEARCH_S)]
+        windows, effort = self._gate.windows(luma, known), 1.0
         if now - self._swept_s >= SWEEP_S:
             windows.append((0, 0, luma.shape[1], luma.shape[0]))
             effort, self._swept_s = 4.0 if np.isinf(self._swept_s) else 1.0 + (len(windows) > 1), now
@@ -150,17 +157,17 @@ class Pipeline:
 
     def _follow(self, due: list[Track], found: list[Detection], luma: Image, now: float) -> list[Patch]:
         """Move each due track to its face. Returns the faces that were in a track's place, and were not its own."""
-        lost = [track for track in due if track.course.seen_s < self._stepped_s and now - track.course.seen_s > 0.3]
-        pairs = assign([track.course.at(now) for track in lost], [one.warp for one in found], NEARBY)
-        hints = {lost[i].id: found[j].warp for i, j in pairs}
+        pairs = assign([track.course.at(now) for track in due], [one.warp for one in found], NEARBY)
+        hints = {due[i].id: found[j] for i, j in pairs}
         claims: list[tuple[Track, Patch, Alignment]] = []
         strays = []
         for track in due:
+            track.lost = True
             if sighting := track.sight(luma, now, self._cutter, hints.get(track.id)):
-                if track.owns(*sighting):
-                    claims.append((track, *sighting))
+                if sighting.own:
+                    claims.append((track, sighting.patch, sighting.alignment))
                 elif track.started:
-                    strays.append(sighting[0])
+                    strays.append(sighting.patch)
                     self._stats.rejected["misaligned"] += 1
         # A face that two tracks claim goes to an announced one, and then to the canvas that it agrees with best.
         granted: list[tuple[Track, Patch, Alignment]] = []
@@ -192,16 +199,19 @@ class Pipeline:
                 self._tracks.append(Track(patch, now, self._rate))
         tried = 0
         for detection in found:
-            sure = detection.score >= MIN_SCORE
-            if tried == MAX_BIRTHS or (not sure and self._decoys.explain(detection.warp, 2 * detection.score, now)):
+            if tried == MAX_BIRTHS or not self._vacant(detection.warp, now, luma.shape):
                 continue
-            if self._vacant(detection.warp, now, luma.shape):
-                tried += 1
-                born = self._cutter.cut(luma, detection.warp, min_presence=FAINT if sure else 0.5)
-                if not born:
-                    self._decoys.add(detection.warp, min(1, 2 * detection.score), now)
-                elif self._vacant(born.warp, now, luma.shape):
-                    self._tracks.append(Track(born, now, self._rate, detection.score))
+            sure, first = detection.score >= MIN_SCORE, (detection.warp, crop(luma, detection.warp))
+            doubtful = sum(not track.started and track.score < MIN_SCORE for track in self._tracks)
+            if not sure and (doubtful >= MAX_DOUBTFUL or self._decoys.explain(*first, now)):
+                continue
+            tried += 1
+            born = self._cutter.cut(luma, detection.warp, min_presence=FAINT if sure else 0.5)
+            if not born:
+                self._decoys.add(*first, now)
+            elif self._vacant(born.warp, now, luma.shape):
+                self._tracks.append(Track(born, now, self._rate, detection.score))
+                self._tracks[-1].first = first
 
     def _vacant(self, warp: Warp, now: float, shape: tuple[int, ...]) -> bool:
         """Whether a new track may begin at `warp`."""
@@ -225,13 +235,17 @@ class Pipeline:
         if not ready or (track.frames > 4 and track.unlooked < 3):
             return
         look = self._look(track)
-        if not self._is_face(track, look):
+        is_face = self._is_face(track, look)
+        match = self._match(look) if track.judgeable and (is_face or track.presence > 0.8) else None
+        if not is_face and not (match and match.false_match <= self._rate / 10):  # a clear match is proof too
             return
-        match = self._match(look) if track.judgeable else None
-        if former := self._former_self(track, match, now):
+        former, alike = self._former_self(track, match, now)
+        if former and alike >= 1:
             self._tracks.remove(track)
             former.take_over(track)
             return
+        if alike > 0.3 and now - track.born_s < HOLD_S / 2:
+            return  # a better look may tell
         track.started = True
         self._announce.started(track)
         if track.width < MIN_WIDTH:
@@ -240,22 +254,32 @@ class Pipeline:
 
     def _is_face(self, track: Track, look: Look) -> bool:
         """Whether the locator is all but certain of a track on trial, or the detector agrees with it."""
-        if track.presence > 0.98 or (track.presence > PLAIN and track.score > 0.8) or track.score > 0.88:
+        if track.presence > 0.98 or (track.presence > 0.5 and track.score >= MIN_SCORE) or track.score > 0.88:
             return True
         with self._timed("detect"):
-            return track.presence > 0.1 and face_score(look.face, look.visible, self._detector) > 0.6
+            pictures = (track.patch.face, np.ones_like(look.visible)), (look.face, look.visible)
+            return track.presence > 0.1 and any(face_score(*one, self._detector) > 0.4 for one in pictures)
 
-    def _former_self(self, track: Track, match: Match | None, now: float) -> Track | None:
-        """The lost track, if any, whose position and appearance agree with a new one's."""
+    def _former_self(self, track: Track, match: Match | None, now: float) -> tuple[Track | None, float]:
+        """The lost track near a new one that is most like it, and how alike: 1 or more means the same face."""
+        former, best = None, 0.0
         for other in self._tracks:
             apart = min(distance(place, track.patch.warp) for place in (other.course.at(now), other.patch.warp))
-            if other.started and other.course.seen_s < track.born_s and apart < NEARBY:
-                if not other.verdict.last:  # it has no name or looks to pass on
-                    if apart < 1:
-                        return other
-                elif match and likeness(other.verdict.memory, match.memory) >= self._same_face:
-                    return other
-        return None
+            if not other.started or not other.lost or apart > NEARBY:
+                continue
+            if not other.verdict.last:
+                alike = float(apart < 1)  # it has no name or looks to pass on
+            elif not match:
+                alike = 0.5
+            elif other.verdict.named and match.false_match <= self._rate:
+                alike = 2.0 * (match.person_id == other.verdict.named.person_id)
+            else:
+                alike = likeness(other.verdict.memory, match.memory) / self._same_face
+                if apart < 1 and min(track.patch.share, track.presence) < 0.95:
+                    alike = max(alike, 0.5)  # a poor look cannot rule it out
+            if alike > best:
+                former, best = other, alike
+        return former, best
 
     def _look(self, track: Track) -> Look:
         with self._timed("recover"):
@@ -281,15 +305,17 @@ class Pipeline:
     def _expired(self, track: Track, now: float) -> bool:
         unseen = now - track.course.seen_s
         if not track.started:
-            return unseen > TRIAL_HOLD_S or now - track.born_s > TRIAL_S or (track.frames > 3 and track.presence < 0.1)
-        x, y = apply(track.course.at(now), CENTRE)
-        inside = 0 <= x < self._announce.shape[1] and 0 <= y < self._announce.shape[0]
-        return unseen > (HOLD_S if inside else TRIAL_HOLD_S)
+            return (
+                (track.lost and unseen > TRIAL_HOLD_S)
+                or now - track.born_s > TRIAL_S
+                or (track.frames > 3 and track.presence < 0.1)
+            )
+        return track.lost and unseen > (HOLD_S if within(track.course.at(now), self._announce.shape) else TRIAL_HOLD_S)
 
     def _end(self, track: Track, *, interrupted: bool = False, last_look: bool = True) -> None:
         self._tracks.remove(track)
         if not track.started:
-            self._decoys.add(track.first_patch.warp, max(track.first_patch.presence, track.presence), self._announce.pts)
+            self._decoys.add(*track.first, self._announce.pts)
             return
         if not interrupted:
             if last_look and not track.verdict.settled and track.unlooked > 1 and track.judgeable:
@@ -310,3 +336,8 @@ class Pipeline:
 def _head(warp: Warp) -> Box:
     x, y, width, height = box_of(warp)
     return x - width // 3, y - height // 3, width * 5 // 3, height * 3 // 2
+
+
+def _figure(warp: Warp) -> Box:
+    x, y, width, height = box_of(warp)
+    return x - 3 * width // 2, y - height // 2, 4 * width, 8 * height

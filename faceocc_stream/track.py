@@ -1,5 +1,8 @@
 """One face over time: its course, its canvas and the verdict on it."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 from ulid import ULID
@@ -8,7 +11,8 @@ from faceocc_stream.faces import FACE_WIDTH, OVAL, Box, Image, Mask, Warp, box_o
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.verdict import MIN_COVERAGE, MIN_WIDTH, Verdict
-from faceocc_stream.ingest.tracker import Course, distance
+from faceocc_stream.ingest.detect import Detection
+from faceocc_stream.ingest.tracker import Course, distance, within
 from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.occlusion.recover import fill
 from faceocc_stream.options import Stages
@@ -27,11 +31,22 @@ def _new_canvas() -> Canvas:
     return Canvas(OVAL, stiffness=0.1, min_agreement=MIN_AGREEMENT)
 
 
+class Sighting(NamedTuple):
+    patch: Patch
+    alignment: Alignment
+    own: bool
+    """Whether the patch shows the track's face."""
+
+
 class Track:
     def __init__(self, patch: Patch, now_s: float, false_match_rate: float, score: float = 0.0) -> None:
         self.id = str(ULID())
         self.course, self.canvas, self.verdict = Course(patch.warp, now_s), _new_canvas(), Verdict(false_match_rate)
-        self.patch, self.first_patch, self.born_s = patch, patch, now_s
+        self.patch, self.born_s = patch, now_s
+        self.first = patch.warp, patch.face
+        """Where and how it was found."""
+        self.lost = False
+        """Whether the last attempt to see it failed."""
         self.score = score
         """The best that the detector has thought of it."""
         self.started = False
@@ -57,26 +72,39 @@ class Track:
     def coverage(self) -> float:
         return share(self._seen)
 
-    def sight(self, luma: Image, now_s: float, cutter: Cutter, hint: Warp | None) -> tuple[Patch, Alignment] | None:
-        """The face where this one should be, or else the nearest one, and how it matches the canvas."""
-        guess, best = self.course.at(now_s), None
-        if self.course.steady or hint is not None:
-            best = self._try(luma, guess if hint is None else hint, cutter)
-        if not best or not self.owns(*best):
-            nearby = sorted(cutter.locator.near(luma, guess), key=lambda warp: distance(warp, guess))
-            fresh = [warp for warp in nearby if not best or distance(warp, best[0].warp) > 0.2]
-            if other := self._try(luma, fresh[0], cutter) if fresh else None:
-                best = other if not best or self.owns(*other) else best
-            elif not self.course.steady:
-                best = self._try(luma, guess, cutter)
-        return best
+    def sight(self, luma: Image, now_s: float, cutter: Cutter, hint: Detection | None) -> Sighting | None:
+        """This track's face in a frame; failing that, the face that is in its place, if any.
 
-    def _try(self, luma: Image, guess: Warp, cutter: Cutter) -> tuple[Patch, Alignment] | None:
-        patch = cutter.cut(luma, guess, min_presence=FAINT)
-        return (patch, self.canvas.match(patch.face, patch.weight)) if patch else None
+        `hint` is what a search found nearest to it.
+        """
+        tried: list[Sighting] = []
+        for guess in self._guesses(luma, self.course.at(now_s), cutter, hint):
+            if all(distance(guess, one.patch.warp) > 0.2 for one in tried) and (
+                patch := cutter.cut(luma, guess, min_presence=FAINT)
+            ):
+                alignment = self.canvas.match(patch.face, patch.weight)
+                tried.append(Sighting(patch, alignment, self._owns(patch, alignment)))
+                if tried[-1].own:
+                    if hint and distance(hint.warp, patch.warp) < 0.3:
+                        self.score = max(self.score, hint.score)
+                    return tried[-1]
+        return tried[0] if tried else None
 
-    def owns(self, patch: Patch, alignment: Alignment) -> bool:
-        """Whether a patch shows this track's face."""
+    def _guesses(self, luma: Image, expected: Warp, cutter: Cutter, hint: Detection | None) -> Iterator[Warp]:
+        """Places to try, cheapest first."""
+        if self.course.steady:
+            yield expected
+        if hint and distance(hint.warp, expected) < 1:
+            yield hint.warp
+        if not within(expected, luma.shape):
+            return
+        yield from sorted(cutter.locator.near(luma, expected), key=lambda warp: distance(warp, expected))[:1]
+        if hint and self.started:
+            yield hint.warp
+        if not self.course.steady:
+            yield expected
+
+    def _owns(self, patch: Patch, alignment: Alignment) -> bool:
         if alignment.overlap < 0.05 * np.count_nonzero(OVAL):
             return patch.presence >= PLAIN and distance(patch.warp, self.patch.warp) < 1
         least = max(MIN_AGREEMENT if patch.presence >= PLAIN else 0.6, self._usual_agreement - DROP)
@@ -84,7 +112,7 @@ class Track:
 
     def follow(self, patch: Patch, alignment: Alignment, now_s: float) -> None:
         self.course.update(patch.warp if patch.presence >= PLAIN else compose(patch.warp, alignment.warp), now_s)
-        self.patch = patch
+        self.patch, self.lost = patch, False
         self.presence += 0.3 * (patch.presence - self.presence)
         self._usual_agreement += 0.4 * (alignment.agreement - self._usual_agreement)
 
@@ -99,7 +127,7 @@ class Track:
     def take_over(self, other: "Track") -> None:
         """Go on from where `other`, which turned out to be this face, has got to."""
         self.course, self.canvas, self.patch, self.presence = other.course, other.canvas, other.patch, other.presence
-        self.frames, self.unlooked = self.frames + other.frames, other.unlooked
+        self.frames, self.unlooked, self.lost = self.frames + other.frames, other.unlooked, False
         self._seen, self._usual_agreement = self._seen | other._seen, other._usual_agreement
 
     @property

@@ -27,7 +27,7 @@ from faceocc_stream.options import Recognition
 from faceocc_stream.pipeline import Pipeline
 
 Pass = tuple[str | None, list[Look]]
-TAIL = (0.9, 0.999)
+TAIL = (0.95, 0.9995)
 """A normal distribution is laid through these quantiles."""
 SAME_FACE_CHANCE = 1e-4
 """How often two people may be taken for one face that was lost and has returned."""

@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from tqdm import tqdm
 
 from faceocc_stream.faces import FACE_SIZE, TEMPLATE, Face, Floats, compose, crop, fit_warp
-from faceocc_stream.identify.features import COHORT, Embedder, PixelEncoder
+from faceocc_stream.identify.features import COHORT, Embedder, PixelEncoder, unit
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.models import SFACE, load_detector, locate
 from faceocc_stream.options import Recognition
@@ -18,6 +18,7 @@ from fitting.occluders import noise, spread
 from fitting.portraits import Portrait, load_portraits
 
 TAKES = 2
+RIDGE = 0.013
 COMMON = 12
 """How many principal components of the pixels are pose and light, more than identity."""
 SHRINKAGE = 1.5
@@ -44,6 +45,15 @@ def whitener(centred: Floats) -> Floats:
     return axes / np.sqrt(variances + SHRINKAGE) @ axes.T
 
 
+def gap_maps(centred: Floats) -> Floats:
+    """For each gap, a matrix that whitens its embeddings and then predicts the uncovered face's, by ridge regression."""
+    whiteners = [whitener(one) for one in centred]
+    bare, *covered = (unit(one @ matrix) for one, matrix in zip(centred, whiteners, strict=True))
+    ridge = RIDGE * len(bare) * np.eye(bare.shape[1])
+    predictors = [np.linalg.solve(one.T @ one + ridge, one.T @ bare + ridge / 2) for one in covered]
+    return np.array([whiteners[0], *(first @ second for first, second in zip(whiteners[1:], predictors, strict=True))])
+
+
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("--models", envvar="FACEOCC_MODELS", type=click.Path(path_type=Path))
@@ -53,9 +63,11 @@ def main(data: Path, models: Path | None) -> None:
     faces = [take(one, rng) for one in portraits if not one.held_out for _ in range(TAKES)]
     embeddings = np.array([[embed(face, gap) for face in faces] for gap in tqdm(GAPS.values(), disable=None)])
     means = embeddings.mean(axis=1)
-    whiteners = np.array([whitener(one - mean) for one, mean in zip(embeddings, means, strict=True)])
-    pixels = PCA(COMMON, random_state=0).fit([PixelEncoder.pixels(face, np.ones(face.shape, bool))[0] for face in faces])
-    arrays = {"means": means, "whiteners": whiteners, "pixel_mean": pixels.mean_, "pixel_common": pixels.components_}
+    maps = gap_maps(embeddings - means[:, None])
+    pixels = PCA(COMMON, random_state=0).fit(
+        [PixelEncoder.pixels(face, np.ones(face.shape, bool))[0] for face in faces]
+    )
+    arrays = {"means": means, "maps": maps, "pixel_mean": pixels.mean_, "pixel_common": pixels.components_}
     np.savez_compressed(COHORT, **{name: array.astype(np.float16) for name, array in arrays.items()})
 
 

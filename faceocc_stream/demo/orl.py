@@ -17,4 +17,6 @@ def photos(person: int) -> list[Image]:
     files = ((folder / f"{number}.pgm").read_bytes() for number in range(1, 11))
     # Many files in that copy had their line ends converted as if they were text, pixels included.
     mended = (data if data.startswith(_HEADER) else data.replace(b"\r\n", b"\n") for data in files)
-    return [np.frombuffer(data, np.uint8, offset=len(_HEADER)).reshape(_SHAPE) for data in mended if len(data) == _LENGTH]
+    return [
+        np.frombuffer(data, np.uint8, offset=len(_HEADER)).reshape(_SHAPE) for data in mended if len(data) == _LENGTH
+    ]

@@ -65,7 +65,9 @@ def _recognition(profile: str | None, say: Callable[[str], object]) -> Recogniti
 
 def _faceocc(log: Path, *arguments: str) -> "subprocess.Popen[bytes]":
     """Start a command, out of reach of the user's own settings."""
-    kept = {key: value for key, value in os.environ.items() if key == "FACEOCC_MODELS" or not key.startswith("FACEOCC_")}
+    kept = {
+        key: value for key, value in os.environ.items() if key == "FACEOCC_MODELS" or not key.startswith("FACEOCC_")
+    }
     with log.open("wb") as output:
         return subprocess.Popen(
             [sys.executable, "-m", "faceocc_stream", *arguments], env=kept, stdout=output, stderr=subprocess.STDOUT

@@ -61,7 +61,7 @@ class Embedder:
 
 
 class NeuralEncoder:
-    """SFace's embeddings, less what a cohort under the same gap has in common.
+    """SFace's embeddings, less what a cohort under the same gap has in common, and mapped towards a bare face's.
 
     Another network has no cohort here. Without one, painted gaps would make strangers alike, so it uses none.
     """
@@ -75,10 +75,11 @@ class NeuralEncoder:
         self._cohort: tuple[Floats, Floats] | None = None
         if cohort:
             with np.load(COHORT) as arrays:
-                self._cohort = arrays["means"].astype(np.float32), arrays["whiteners"].astype(np.float32)
+                self._cohort = arrays["means"].astype(np.float32), arrays["maps"].astype(np.float32)
 
     def enrol(self, crop: Image) -> Floats:
-        return np.array([self._features(grey(crop), gap) for gap in range(len(self._gaps))])
+        features = np.array([self._features(grey(crop), gap) for gap in range(len(self._gaps))])
+        return unit(features + features[0] / 2)  # the bare face says a little more about what a covered one shows
 
     def probe(self, face: Face, visible: Mask) -> Probe:
         gap = nearest_gap(visible) if self._cohort else 0

@@ -14,10 +14,12 @@ from faceocc_stream.options import Recognition
 
 SHORTLIST = 12
 """How many people SRC chooses among."""
+UNDECIDED = 0.25
+"""A `false_match` too high for any setting, and too low to speak against the person."""
 ATOMS = 6
 """How many of each one's photos it is given: those nearest the probe."""
-MARGIN = 0.06
-"""The runner-up's residual must exceed the winner's by this much, or nobody is named."""
+RIVALRY = 0.55
+"""Nobody is named if the runner-up explains more than this share of what the winner does."""
 
 
 class Recogniser:
@@ -90,8 +92,8 @@ class Recogniser:
         score = float(self.scores(memory, [sparse.best])[0])
         surprise = self._calibration.surprise(score, shares, float(known.mean()))
         false_match = self._calibration.false_match(surprise, len(self._people), memories.looks(memory))
-        least = np.sort(sparse.residuals)[:2]
-        if len(least) == 2 and least[1] - least[0] < MARGIN:
-            false_match = max(false_match, 0.5)
+        explained = 1 - np.sort(sparse.residuals)[:2] ** 2
+        if len(explained) == 2 and explained[1] > RIVALRY * explained[0]:
+            false_match = max(false_match, UNDECIDED)
         person_id, name, _ = self._people[sparse.best]
         return Match(person_id, name, score, false_match, memory, continuity)

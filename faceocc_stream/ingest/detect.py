@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from faceocc_stream.faces import FACE_WIDTH, TEMPLATE, Box, Image, Warp, box_of, fit_warp, scale_of, similarity
-from faceocc_stream.networks import Network
+from faceocc_stream.networks import Network, roomy
 from faceocc_stream.occlusion.locator import load_locator
 
 
@@ -48,7 +48,7 @@ class YuNet:
         self._network = Network(path, (1, 3, -1, -1))
 
     def detect(self, image: Image, *, min_score: float = 0.5) -> list[Detection]:
-        height, width = (-(-length // 32) * 32 for length in image.shape)
+        height, width = roomy(*image.shape)
         batch = np.zeros((1, 3, height, width), np.float32)
         batch[0, :, : image.shape[0], : image.shape[1]] = image
         outputs = self._network(batch)  # classes, objectness, boxes and landmarks, each for the three strides

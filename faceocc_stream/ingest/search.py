@@ -1,5 +1,6 @@
 """Looks for new faces in parts of a frame, at a bounded cost."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from faceocc_stream.faces import Box, Image, compose, similarity
 from faceocc_stream.ingest.detect import Detection, Detector, distinct
+from faceocc_stream.networks import roomy
 from faceocc_stream.occlusion.locator import Locator
 
-TILE, OVERLAP, GRAIN = 384, 64, 64
-"""In shrunken pixels. Sides are multiples of the grain, because a network prepares itself anew for each shape."""
-BUDGET = 800_000
+TILE, OVERLAP = 288, 36
+"""In shrunken pixels."""
+BUDGET = 760_000
 """The work of one search, in pixels given to the detector. It covers a whole 1080p frame once."""
 LOCATOR_COST = 3.5
 """What a pixel costs in the locator, against one in the detector."""
@@ -27,8 +29,18 @@ class _Job:
     """Whether the locator takes it, to find the covered faces that the detector cannot."""
 
     @property
+    def shape(self) -> tuple[int, int]:
+        return self.tile[3] // self.shrink, self.tile[2] // self.shrink
+
+    @property
     def cost(self) -> float:
-        return self.tile[2] * self.tile[3] / self.shrink**2 * (LOCATOR_COST if self.covered else 1) + 10_000
+        return math.prod(roomy(*self.shape)) * (LOCATOR_COST if self.covered else 1) + 10_000
+
+    def shows_only(self, face: Detection) -> bool:
+        """Whether a plain face and its body account for the tile. If not, the next search will tell."""
+        (x, y, width, height), (left, top, across, down) = self.tile, face.box
+        inside = x <= left + across / 2 <= x + width and y <= top + down / 2 <= y + height
+        return face.score > 0.8 and inside and width < 6 * across
 
 
 class Search:
@@ -43,10 +55,11 @@ class Search:
         part, so that every tile has its turn within a few searches.
         """
         jobs = [job for window in windows for job in self._jobs(window, luma.shape)]
-        order = np.argsort(np.sqrt([job.cost for job in jobs]) * self._rng.random(len(jobs)))
-        found, budget = [], effort * BUDGET
-        for job in (jobs[index] for index in order):
-            if job.cost <= budget:
+        turns = np.sqrt([job.cost for job in jobs]) * self._rng.random(len(jobs))
+        found: list[Detection] = []
+        budget = effort * BUDGET
+        for job in (jobs[index] for index in np.argsort(turns)):
+            if job.cost <= budget and not (job.covered and any(job.shows_only(one) for one in found)):
                 budget -= job.cost
                 found += self._run(job, luma)
         return distinct(found)
@@ -62,8 +75,7 @@ class Search:
                     yield _Job((left, top, across, down), shrink, covered)
 
     def _run(self, job: _Job, luma: Image) -> list[Detection]:
-        (x, y, width, height), shrink = job.tile, job.shrink
-        width, height = width // shrink, height // shrink
+        (x, y, _, _), (height, width), shrink = job.tile, job.shape, job.shrink
         if min(width, height) < 16:
             return []
         part = luma[y : y + height * shrink, x : x + width * shrink]
@@ -78,9 +90,10 @@ class Search:
 
 def _spans(start: int, length: int, limit: int, shrink: int) -> list[tuple[int, int]]:
     """The starts and lengths of overlapping tiles that cover a stretch of one axis, within 0 to `limit`."""
-    overlap, grain = OVERLAP * shrink, GRAIN * shrink
+    overlap = OVERLAP * shrink
     count = max(1, -(-(length - overlap) // ((TILE - OVERLAP) * shrink)))
-    side = min(limit, -(-(length + (count - 1) * overlap) // (count * grain)) * grain)
+    needed = -(-(length + (count - 1) * overlap) // (count * shrink))
+    side = min(limit, shrink * roomy(needed, needed)[0])
     first = start + min(0, (length - side) // 2)
     starts = np.linspace(first, max(first, start + length - side), count).clip(0, limit - side)
     return [(int(one), side) for one in starts]

@@ -46,9 +46,13 @@ def face_score(face: Image, visible: Mask, detector: Detector) -> float:
 
     Its gaps are smoothed over, because a fill from the face prior would make a face of anything.
     """
-    picture, known = (cv2.resize(one.astype(np.float32), (56, 56), interpolation=cv2.INTER_AREA) for one in (face, visible))
+    picture, known = (
+        cv2.resize(one.astype(np.float32), (56, 56), interpolation=cv2.INTER_AREA) for one in (face, visible)
+    )
     around = blur_known(picture, known, 2)
     picture = np.where(known > 0.5, picture, np.where(around > 1, around, cv2.mean(face, visible.view(np.uint8))[0]))
     padded = cv2.copyMakeBorder(picture.astype(np.uint8), 20, 20, 20, 20, cv2.BORDER_REPLICATE)
     expected = similarity(0.5, 20 + 20j)
-    return max((one.score for one in detector.detect(padded, min_score=0.2) if distance(one.warp, expected) < 0.25), default=0)
+    return max(
+        (one.score for one in detector.detect(padded, min_score=0.2) if distance(one.warp, expected) < 0.25), default=0
+    )

@@ -24,6 +24,12 @@ def distance(one: Warp, other: Warp) -> float:
     return float(np.hypot(abs(centre - other_centre) / width, 0.5 * np.log(abs(turn / other_turn))))
 
 
+def within(warp: Warp, shape: tuple[int, ...]) -> bool:
+    """Whether a face's centre is in a picture."""
+    centre = _split(warp)[1]
+    return 0 <= centre.real < shape[1] and 0 <= centre.imag < shape[0]
+
+
 def assign(expected: Sequence[Warp], found: Sequence[Warp], reach: float) -> list[tuple[int, int]]:
     """The pairs of indices with the least total distance, none more than `reach` face widths apart."""
     cost = np.array([[min(distance(one, other), reach) for other in found] for one in expected])

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from faceocc_stream.faces import FACE_SIZE, Floats, Image, Warp, compose, crop, invert, similarity
-from faceocc_stream.networks import Network
+from faceocc_stream.networks import Network, roomy
 
 WEIGHTS = Path(__file__).parent.parent / "data" / "locator.onnx"
 SIDE = 64
@@ -88,9 +88,10 @@ class Locator:
 
     def search(self, image: Image, *, min_presence: float) -> list[tuple[Warp, float]]:
         """The warp and presence of each likely face about 27 to 60 pixels wide in a grey picture."""
-        below, right = (-length % CELL for length in image.shape)
-        padded = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_REPLICATE)
-        votes = self._wide(standardise(padded)[None, None])[0][0]
+        height, width = image.shape
+        padded = np.zeros((1, 1, *roomy(height, width)), np.float32)
+        padded[0, 0, :height, :width] = standardise(image)
+        votes = self._wide(padded)[0][0, :, : -(-height // CELL), : -(-width // CELL)]
         floor = RARITY + np.log(min_presence / (1 - min_presence))
         peaks = (votes[0] >= floor) & (votes[0] == cv2.dilate(votes[0], np.ones((3, 3), np.uint8)))
         return [_pose(votes, row, column) for row, column in np.argwhere(peaks)]
