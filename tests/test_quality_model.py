@@ -82,22 +82,21 @@ def test_local_energies_follow_equations_22_to_26():
 
 
 @few
-@given(seeds, st.booleans())
-def test_the_belief_map_solves_the_dense_quadratic_programme(seed, from_mean):
+@given(seeds)
+def test_the_belief_map_solves_the_dense_quadratic_programme(seed):
     model, values, g = toy(seed)
     rng, side = np.random.default_rng(seed), len(values)
-    expected = model.mean if from_mean else model.render(rng.normal(size=4))
     costs = rng.normal(-2, 2, values.shape).astype(np.float32)
     places = np.indices(values.shape).reshape(2, -1).T
     affinity = AFFINITY * (np.abs(places[:, None] - places).sum(axis=2) == 1)
     laplacian = np.diag(affinity.sum(axis=1)) - affinity
 
     def objective(b):
-        deviation = (expected - model.mean).ravel() + b * (values - expected).ravel()
+        deviation = b * (values - model.mean).ravel()
         return 2 * b @ laplacian @ b + deviation @ g @ deviation + costs.ravel() @ b
 
     slow = minimize(objective, np.ones(side**2), bounds=[(0, 1)] * side**2, tol=1e-12).x
-    np.testing.assert_allclose(solve_belief(values, expected, costs, model).ravel(), slow, atol=0.02)
+    np.testing.assert_allclose(solve_belief(values, costs, model).ravel(), slow, atol=0.02)
 
 
 @few

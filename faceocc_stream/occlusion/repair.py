@@ -27,8 +27,8 @@ from faceocc_stream.occlusion.detect import border_costs, graph_cut
 from faceocc_stream.occlusion.locator import load_locator
 from faceocc_stream.occlusion.outliner import outline
 from faceocc_stream.occlusion.prior import FacePrior
-from faceocc_stream.occlusion.recover import blend, spread
-from faceocc_stream.occlusion.restore import EDGE, SMOOTHNESS, Restoration, on_face, restore
+from faceocc_stream.occlusion.recover import spread
+from faceocc_stream.occlusion.restore import EDGE, NEAR_FACE, SMOOTHNESS, SOFT_OVAL, Restoration, on_face, restore
 from faceocc_stream.occlusion.sampling import recover
 from faceocc_stream.occlusion.subspace import enlarge
 
@@ -89,7 +89,8 @@ def repair(photo: Image, warp: Warp, prior: FacePrior, *, outliner: bool = True,
         painted = _paint(window, inner, shown, prior, seed)
         shown &= ~_fringe(window, painted, shown)
         visible[box] = cv2.resize(shown.astype(np.uint8) * 255, size) > 127
-        recovered[box] = blend(photo[box], visible[box], cv2.resize(painted, size))
+        filling = cv2.resize(cv2.convertScaleAbs(np.maximum(painted, 0)), size)
+        np.copyto(np.atleast_3d(recovered[box]), np.atleast_3d(filling), where=~visible[box][..., None])
     return Repair(recovered, visible, restoration)
 
 
@@ -102,13 +103,18 @@ def _cut_again(window: Image, warp: Warp, restoration: Restoration) -> Mask:
     oval, visible = _paste(OVAL, warp, window, 0) > 0.5, _paste(restoration.visible, warp, window, 1) > 0.5
     colours = shades(window, oval)
     odds = _paste(restoration.odds, warp, window, 20) + appearance_odds(colours, visible & oval, ~visible)
-    return on_face(graph_cut(odds, *border_costs(colours, SMOOTHNESS * scale_of(warp), EDGE)), oval)
+    return on_face(
+        graph_cut(odds, *border_costs(colours, SMOOTHNESS * scale_of(warp), EDGE)),
+        _paste(NEAR_FACE, warp, window, 0) > 0.5,
+    )
 
 
 def _paint(window: Image, warp: Warp, visible: Mask, prior: FacePrior, seed: int) -> Image:
     """The recovered face on the photo's own pixels. The model is grey, so colour is carried in from nearby skin."""
     # The pixels next to an occluder have some of it in them, so nothing is inferred from those.
     sure = cv2.erode(visible.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    # Nor from past the face's border, where the occluder may go on unmarked.
+    sure &= _paste(np.pad(np.ones((FACE_SIZE - 4,) * 2), 2), warp, window, 0) > 0.5
     luma = grey(window).astype(np.float32)
     smooth = spread(luma, sure)
     inside = cv2.warpAffine(sure.astype(np.float32), invert(warp), (FACE_SIZE, FACE_SIZE)) > 0.5
@@ -117,8 +123,10 @@ def _paint(window: Image, warp: Warp, visible: Mask, prior: FacePrior, seed: int
     painted = (expected + spread(luma - expected, sure)).clip(0, 255)
     if window.ndim == 2:
         return painted
+    oval = _paste(SOFT_OVAL, warp, window, 0)
     tints = [(channel - luma) / (luma + 30) for channel in cv2.split(window)]
-    return np.dstack([painted + (painted + 30) * spread(tint, sure) for tint in tints])
+    tints = [oval * spread(tint, sure & (oval > 0.5)) + (1 - oval) * spread(tint, sure) for tint in tints]
+    return np.dstack([painted + (painted + 30) * tint for tint in tints])
 
 
 def _fringe(window: Image, painted: Image, visible: Mask) -> Mask:

@@ -29,7 +29,9 @@ PREDICTION_RANK = 34
 MAX_ROUNDS = 6
 SETTLED = 0.003
 """The share of pixels that may still change sides in the last round."""
-_OFF_FACE = 0.5 * (1 - cv2.GaussianBlur(OVAL.astype(np.float32), (0, 0), 4))
+SOFT_OVAL = cv2.GaussianBlur(OVAL.astype(np.float32), (0, 0), 4)
+NEAR_FACE: Mask = SOFT_OVAL > 0.15
+_OFF_FACE = 0.5 * (1 - SOFT_OVAL)
 """Added to the cost of hiding hair and background, which the model predicts poorly."""
 
 
@@ -66,10 +68,10 @@ def restore(picture: Image, prior: FacePrior, *, belief: Floats | None = None, s
 
 def initial_belief(face: Floats, outside: Floats, prior: FacePrior) -> Floats:
     """Section 4.3, given `outside` log-odds that each pixel is visible."""
-    latent, gain, offset = robust_fit(face, outside, prior.at(FIT_SIDE, RANK))
+    _, gain, offset = robust_fit(face, outside, prior.at(FIT_SIDE, RANK))
     model, values = prior.at(FACE_SIZE, RANK), (face - offset) / gain
     costs = LOCAL_WEIGHT * local_energies(values, prior.patterns) - START_COST - _OFF_FACE - outside
-    return solve_belief(values, model.render(latent), costs, model)
+    return solve_belief(values, costs, model)
 
 
 def _misfit_to(recovered: Floats, face: Floats, prior: FacePrior) -> Floats:
@@ -83,9 +85,9 @@ def _misfit_to(recovered: Floats, face: Floats, prior: FacePrior) -> Floats:
     return misfit((face - offset) / gain - model.render(latent), model.noise)
 
 
-def on_face(visible: Mask, oval: Mask = OVAL) -> Mask:
+def on_face(visible: Mask, region: Mask = NEAR_FACE) -> Mask:
     """`visible` without the hidden pieces that lie mostly off the face: hair, collars and background."""
     count, pieces = cv2.connectedComponents((~visible).astype(np.uint8))
-    off = np.bincount(pieces[oval], minlength=count) < 0.25 * np.bincount(pieces.ravel())
+    off = np.bincount(pieces[region], minlength=count) < 0.25 * np.bincount(pieces.ravel())
     kept: Mask = visible | np.take(off, pieces.astype(np.intp))
     return kept
