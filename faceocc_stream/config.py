@@ -5,6 +5,7 @@ import json
 import os
 import tomllib
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
@@ -138,9 +139,13 @@ class Config(Options):
 
     @model_validator(mode="before")
     @classmethod
-    def _few_enough(cls, value: Any) -> Any:
-        if isinstance(cameras := value.get("cameras"), dict) and len(cameras) > MAX_CAMERAS:
-            raise ValueError(f"{len(cameras)} cameras are over the limit of {MAX_CAMERAS}")
+    def _few_and_distinct(cls, value: Any) -> Any:
+        if isinstance(cameras := value.get("cameras"), dict):
+            if len(cameras) > MAX_CAMERAS:
+                raise ValueError(f"{len(cameras)} cameras are over the limit of {MAX_CAMERAS}")
+            for name, count in Counter(map(_camera_name, cameras)).most_common(1):
+                if count > 1:
+                    raise ValueError(f"two cameras are named {name}")
         return value
 
     def check_exposure(self) -> None:

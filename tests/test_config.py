@@ -88,6 +88,7 @@ def test_a_password_can_be_a_systemd_credential(load, tmp_path, monkeypatch):
         ('cameras.a = {url = "rtsp://a:hunter2@b", password = "hunter2"}', "give the password once"),
         ('cameras.a = {url = "a", zones.watch = [[[0, 0], [640, 0], [0, 1]]]}', "less than or equal to 1"),
         ('cameras."a\\nb" = "a"', "control character"),
+        ('cameras = {a = "a", " a" = "b"}', "two cameras are named a"),
         ("http = 8750", "http: must be text"),
         ("cooldown_s = nan", "cooldown_s"),
         ('data = "C:\\Users\\hunter2"', "not valid TOML"),

@@ -1,22 +1,16 @@
 """How soon the daemon is ready, and the memory that each further 1080p camera takes."""
 
-import subprocess
 import time
 from statistics import median
 
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon, MediaServer, ffmpeg
+from tests.servers import Daemon, MediaServer
 
 
 def measure(site: Site) -> Result:
-    clip = site.folder / "1080p.mp4"
-    encoding = "-c:v", "libx264", "-preset", "veryfast", "-b:v", "3M", "-g", 50, "-bf", 0, "-refs", 3
-    subprocess.run(
-        ffmpeg("-i", site.clip, "-vf", "scale=960:540,pad=1920:1080:480:270:gray,fps=25", *encoding, clip), check=True
-    )
     ready_s, memory_mb = [], {}
     with MediaServer(site.folder) as server:
-        url = server.publish("door", clip)
+        url = server.publish("door", site.full_hd())
         for count in (1, 1, 1, 1, 1, 4):
             began_s = time.monotonic()
             with Daemon(site.folder, {f"door{number}": url for number in range(count)}) as daemon:

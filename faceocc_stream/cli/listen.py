@@ -45,7 +45,7 @@ def command(
         signal.signal(number, lambda *_: sys.exit(0))
     logging.basicConfig(format="%(message)s")
     config = load_config(config_file, {"data": data, "events": endpoint})
-    if not token_file and (data or config_file) and token_path(config.data, "read").exists():
+    if data and not token_file:  # otherwise a daemon on this machine says where its token is
         token_file = token_path(config.data, "read")
     position = OLDEST if everything else None
     if after:

@@ -120,6 +120,7 @@ class Feed:
         self._traffic = traffic
         name = container.format.name
         self._recorded = url.kind == "file" or (url.kind == "http" and bool(container.duration))
+        self._remote = bool(url.scheme)
         self._paced = self._recorded or name == "hls"
         # These streams say nothing of time, and FFmpeg makes up 25 frames a second.
         self._untimed = not self._paced and (
@@ -169,6 +170,7 @@ class Feed:
     def _read(self) -> None:
         clock, unit_s = Clock(), float(self._stream.time_base)
         began_s = heard_s = time.monotonic()
+        broken = False
         try:
             for packet in self._container.demux(self._stream):
                 if self._paced and packet.size:
@@ -188,11 +190,11 @@ class Feed:
                 self._traffic.packets += 1
                 self._packets.put((packet, now_s))
         except av.FFmpegError:
-            pass  # what is known of the cause is how long the camera was silent
+            broken = self._remote
         finally:
             if time.monotonic() - heard_s > READ_TIMEOUT_S - 0.1:
                 self._packets.put(CameraFault("frozen", "the camera stopped sending"))
-            elif self._recorded:
+            elif self._recorded and not broken:
                 self._packets.put(CameraFault("ended", "the recording has ended"))
             else:
                 self._packets.put(CameraFault("dropped", "the camera closed the connection"))

@@ -16,9 +16,6 @@ from faceocc_stream.service.link import LOADING_S, STUCK_S, Link
 from faceocc_stream.service.messages import CameraJob, CameraStatus, Condition, Loaded, Recognisers, Show
 from faceocc_stream.service.sight import REASONS, Sight, judge_picture
 
-REFUSED_RETRY_S = 3600.0
-"""Cameras lock an account after a handful of wrong passwords."""
-
 
 class CameraWorker:
     def __init__(self, job: CameraJob, link: Link) -> None:
@@ -62,6 +59,7 @@ class CameraWorker:
         if self._job.url.kind == "file":
             self._recogniser_ready.wait()  # a recording can wait, and so loses nobody
         backoff = Backoff(first_s=0.5, longest_s=3, steady_s=5)
+        refused = Backoff(first_s=800, longest_s=7200, steady_s=1)  # cameras lock an account after a few tries
         while True:
             began_s, decoded = time.monotonic(), self._frames["decoded"]
             fault = self._watch(analysis)
@@ -74,9 +72,9 @@ class CameraWorker:
                 continue
             with self._lock:
                 self._tell(fault.state, str(fault))
-            if fault.state == "ended" and not self._job.loop and self._job.url.kind == "file":
+            if fault.state == "ended" and not self._job.loop:
                 threading.Event().wait()
-            time.sleep(REFUSED_RETRY_S if fault.state == "refused" else backoff.wait_s(lasted_s))
+            time.sleep((refused if fault.state == "refused" else backoff).wait_s(lasted_s))
 
     def _watch(self, analysis: Analysis) -> CameraFault:
         """Decode one connection for as long as it lasts."""

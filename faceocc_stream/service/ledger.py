@@ -24,6 +24,7 @@ class Ledger:
         self.open = {ending.track: ending for ending in open_tracks}
         self.touched: set[str] = set()
         """Tracks whose entry in `open` has changed since this was last cleared."""
+        self._told_unknown: set[str] = set()
 
     def admit(self, event: BaseEvent, name_of: NameOf) -> BaseEvent | None:
         """The event as it may be published, if at all."""
@@ -32,24 +33,27 @@ class Ledger:
         owed = self.open.get(event.track)
         if (owed is None) != isinstance(event, TrackStarted):
             return None
+        if isinstance(event, IdentityRecognized) and name_of(event.person_id) is None:
+            event = IdentityUnknown(**event.model_dump(exclude={"type", "person", "person_id", "repeat"}))
         named = owed.person_id if owed else None
         match event:
             case IdentityRecognized():
-                if name_of(event.person_id) is None:
-                    return None
                 named = event.person_id
             case IdentityRetracted():
                 if named is None:
                     return None
                 named = None
-            case IdentityUnknown() | TrackStarted():
-                pass
+            case IdentityUnknown():
+                if event.track in self._told_unknown:
+                    return None
+                self._told_unknown.add(event.track)
             case TrackEnded() if named is None and event.person_id is not None:  # that name was held back
                 outcome = "unknown" if event.outcome == "recognized" else event.outcome
                 event = event.model_copy(update={"outcome": outcome, "person": None, "person_id": None})
         self.touched.add(event.track)
         if isinstance(event, TrackEnded):
             del self.open[event.track]
+            self._told_unknown.discard(event.track)
         else:
             self.open[event.track] = TrackEnded(
                 camera=event.camera, pts=event.pts, track=event.track, box=event.box, outcome="interrupted",

@@ -44,7 +44,7 @@ class Publisher:
         self._connection = database.connect(config.data, busy_s=0.5)
         self.recorder = Recorder(self._connection, config)
         self._thread = ThreadPoolExecutor(1, "journal")  # so that a slow disk never stalls the loop
-        self._queue: asyncio.Queue[Happened | Interrupt | None] = asyncio.Queue(MAX_QUEUED)
+        self._queue: asyncio.Queue[Happened | Interrupt | asyncio.Event] = asyncio.Queue(MAX_QUEUED)
         self._queue.put_nowait(Interrupt(None))  # whatever the last run left open
         self._busy_since_s: float | None = None
         self._heartbeat_due_s = 0.0
@@ -59,7 +59,10 @@ class Publisher:
         await self._queue.put(item)
 
     async def drain(self) -> None:
-        await self._queue.join()
+        """Wait until all that was submitted before now is published."""
+        reached = asyncio.Event()
+        await self._queue.put(reached)
+        await reached.wait()
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
@@ -69,12 +72,13 @@ class Publisher:
         while True:
             batch = [await self._queue.get()]
             batch += (self._queue.get_nowait() for _ in range(min(self._queue.qsize(), MAX_BATCH)))
-            for one in await self._record([item for item in batch if item is not None]):
+            for one in await self._record([item for item in batch if not isinstance(item, asyncio.Event)]):
                 await self._send(one.event)
                 self._metrics.published(one)
             await self._beat()
-            for _ in batch:
-                self._queue.task_done()
+            for item in batch:
+                if isinstance(item, asyncio.Event):
+                    item.set()
 
     async def tidy(self) -> None:
         while True:
@@ -83,7 +87,7 @@ class Publisher:
             self._metrics.journal_bytes.set(await self._in_thread(self.recorder.size_bytes))
             self._metrics.journal_up.set(not self.fault)
             if self._queue.empty():
-                self._queue.put_nowait(None)  # wakes `publish`, for a heartbeat
+                self._queue.put_nowait(asyncio.Event())  # wakes `publish`, for a heartbeat
             await asyncio.sleep(HEARTBEAT_S)
 
     async def replay(self) -> None:
@@ -120,8 +124,10 @@ class Publisher:
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             return json.dumps({"error": "bad_request", "message": str(error)}).encode()
         if not tokens.role_of(self._data, request.token):
-            hint = {"token_file": str(tokens.token_path(self._data, "read"))} if self._sockets.endpoints.local else {}
-            return json.dumps({"error": "denied", "message": "replay needs the read token", **hint}).encode()
+            path = str(tokens.token_path(self._data, "read"))
+            return json.dumps(
+                {"error": "denied", "message": "replay needs the read token", "token_file": path}
+            ).encode()
         if request.last_s is None:
             page = self.recorder.after(Position(request.epoch, request.seq))
         else:

@@ -142,7 +142,8 @@ class Recorder:
         for item in items:
             for one in map(Happened, self._ledger.endings(item.camera)) if isinstance(item, Interrupt) else [item]:
                 if event := self._ledger.admit(one.event, self._name_of):
-                    admitted.append(Happened(self._mark(event, now), one.arrived, one.snapshot))
+                    snapshot = one.snapshot if event.type == one.event.type else b""  # not of someone just forgotten
+                    admitted.append(Happened(self._mark(event, now), one.arrived, snapshot))
         return admitted
 
     def _mark(self, event: BaseEvent, now: float) -> BaseEvent:

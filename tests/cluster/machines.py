@@ -42,7 +42,9 @@ class Machine:
         # Killing `unshare` kills the first process of its PID namespace, and the kernel then kills all the others.
         setup = 'hostname "$0" && mount --bind "$1" "$2" && echo && exec sleep infinity'
         isolate = "unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"
-        self._holder = subprocess.Popen([*isolate, "sh", "-c", setup, name, self.disk, cluster.ray_folder], stdout=-1)
+        self._holder = subprocess.Popen(
+            [*isolate, "sh", "-c", setup, name, self.disk, cluster.ray_folder], stdout=subprocess.PIPE
+        )
         with self._holder.stdout as set_up:
             assert set_up.readline()
         [self._first] = psutil.Process(self._holder.pid).children()
@@ -62,7 +64,7 @@ class Machine:
 
     def actors(self):
         found = []
-        for process in self._first.children(recursive=True):
+        for process in self.processes():
             with suppress(psutil.Error):
                 found += [process] if " ".join(process.cmdline()).startswith("ray::Worker") else []
         return found

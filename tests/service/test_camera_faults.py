@@ -1,9 +1,10 @@
 """Every way for a camera to fail, at once, beside one that does not."""
 
 import signal
+import subprocess
 from collections import Counter
 
-from tests.servers import Daemon, MediaServer, check_story, damage, free_port, make_clip, running, until
+from tests.servers import Daemon, MediaServer, check_story, damage, ffmpeg, free_port, make_clip, running, until
 
 
 def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_path, models, pattern):
@@ -63,6 +64,23 @@ def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_
                 assert daemon.stop() == 0
                 until(lambda: not any(map(running, family)))
                 assert "Traceback" not in daemon.log()
+
+
+def test_a_camera_that_sends_more_than_can_be_decoded_is_thinned_out_and_says_so(tmp_path, models):
+    large = make_clip(tmp_path / "large.mp4", "smptebars=size=3840x2160:rate=10", seconds=0.5)
+    racing = "-itsscale", 0.005, "-stream_loop", 200, "-i", large, "-c", "copy", "-video_track_timescale", 90000
+    subprocess.run(ffmpeg(*racing, tmp_path / "racing.mp4"), check=True)
+    subprocess.run(
+        ffmpeg("-stream_loop", 20, "-i", tmp_path / "racing.mp4", "-c", "copy", tmp_path / "long.mp4"), check=True
+    )
+    with Daemon(tmp_path, {"door": {"url": "long.mp4", "loop": True}}) as daemon:
+        until(
+            lambda: daemon.metric("camera_overloaded") and daemon.metric("frames_dropped_total", reason="backlog"),
+            pause_s=0.3,
+        )
+        assert "analysis is thinning out" in daemon.log()
+        assert daemon.metric("frames_analysed_total") > 0
+        assert daemon.metric("camera_up") == 1
 
 
 def test_a_daemon_that_sees_nothing_does_not_look_healthy(tmp_path, models):

@@ -74,9 +74,10 @@ def test_a_forgotten_name_is_neither_published_nor_stored_by_tracks_still_open(t
     Gallery(db).forget(ada.person_id)
     late = ended(0, ada), retracted(1, ada), recognized(3, ada), retracted(3, ada), ended(3, ada), Interrupt(None)
     after = record(recorder, *late)
-    assert [(one.type, one.track, one.person) for one in after] == [
+    assert [(one.type, one.track, vars(one).get("person")) for one in after] == [
         ("track.ended", "0", ""),
         ("identity.retracted", "1", ""),
+        ("identity.unknown", "3", None),
         ("track.ended", "3", None),
         ("track.ended", "1", None),
         ("track.ended", "2", ""),

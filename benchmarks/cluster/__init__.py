@@ -1,0 +1,1 @@
+"""What Ray costs for each camera, and how much one supervisor can carry."""
