@@ -46,7 +46,7 @@ def whitener(centred: Floats) -> Floats:
 
 
 def gap_maps(centred: Floats) -> Floats:
-    """For each gap, a matrix that whitens its embeddings and then predicts the uncovered face's, by ridge regression."""
+    """For each gap, a matrix that whitens its embeddings and then predicts the bare face's, by ridge regression."""
     whiteners = [whitener(one) for one in centred]
     bare, *covered = (unit(one @ matrix) for one, matrix in zip(centred, whiteners, strict=True))
     ridge = RIDGE * len(bare) * np.eye(bare.shape[1])

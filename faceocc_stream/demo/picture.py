@@ -12,11 +12,12 @@ from faceocc_stream.identify.recogniser import Recogniser
 from faceocc_stream.ingest.decode import read_file
 from faceocc_stream.options import Recognition
 from faceocc_stream.pipeline import Pipeline
+from faceocc_stream.render import show_visible
 from faceocc_stream.views import TrackView
 
 CELL, GAP, HEAD = 168, 8, 34
 COLUMNS = ("frame", "patch", "mask", "canvas", "recovery", "verdict")
-INK, PAPER, HIDDEN, NAMED = (40, 40, 40), (255, 255, 255), (60, 80, 235), (60, 130, 20)
+INK, PAPER, NAMED = (40, 40, 40), (255, 255, 255), (60, 130, 20)
 
 
 def draw_picture(
@@ -59,10 +60,7 @@ def _row(frame: Image, view: TrackView, event: IdentityRecognized | IdentityUnkn
 
 
 def _cell(face: Face, visible: Mask | None = None) -> Image:
-    picture = cv2.cvtColor(face, cv2.COLOR_GRAY2BGR)
-    if visible is not None:
-        picture[~visible] = HIDDEN
-    return cv2.resize(picture, (CELL, CELL))
+    return cv2.resize(show_visible(face, np.ones(face.shape, bool) if visible is None else visible), (CELL, CELL))
 
 
 def _write(picture: Image, text: str, x: int, y: int, colour: tuple[int, int, int], size: float = 0.65) -> None:

@@ -44,7 +44,7 @@ class _Job:
 
 
 class Search:
-    def __init__(self, detector: Detector, locator: Locator | None) -> None:
+    def __init__(self, detector: Detector, locator: Locator) -> None:
         self._detector, self._locator = detector, locator
         self._rng = np.random.default_rng(0)
 
@@ -68,7 +68,7 @@ class Search:
         x, y, width, height = window
         side = min(width, height)
         passes = [(1 if max(shape) <= 640 else 2, False), *[(8, False)] * (side > 400)]
-        passes += [(shrink, True) for shrink in (1, 2, 4, 8, 16) if self._locator and side >= 36 * shrink]
+        passes += [(shrink, True) for shrink in (1, 2, 4, 8, 16) if side >= 36 * shrink]
         for shrink, covered in passes:
             for left, across in _spans(x, width, shape[1], shrink):
                 for top, down in _spans(y, height, shape[0], shrink):
@@ -80,7 +80,7 @@ class Search:
             return []
         part = luma[y : y + height * shrink, x : x + width * shrink]
         small = cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA)
-        if job.covered and self._locator:
+        if job.covered:
             found = [(warp, presence / 2) for warp, presence in self._locator.search(small, min_presence=MIN_PRESENCE)]
         else:
             found = [(one.warp, one.score) for one in self._detector.detect(small, min_score=MIN_SCORE)]

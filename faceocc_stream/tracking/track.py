@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from ulid import ULID
 
-from faceocc_stream.faces import FACE_WIDTH, OVAL, Box, Image, Mask, Warp, box_of, compose, crop, scale_of, share
+from faceocc_stream.faces import FACE_WIDTH, OVAL, Box, Face, Image, Mask, Warp, box_of, compose, crop, scale_of, share
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.verdict import MIN_COVERAGE, MIN_WIDTH, Verdict
@@ -16,9 +16,9 @@ from faceocc_stream.ingest.tracker import Course, distance, within
 from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.occlusion.recover import fill
 from faceocc_stream.options import Stages
-from faceocc_stream.patches import Cutter, Patch
 from faceocc_stream.stitch.canvas import Canvas
 from faceocc_stream.stitch.lucas_kanade import IDENTITY, Alignment
+from faceocc_stream.tracking.patches import Cutter, Patch
 from faceocc_stream.views import TrackView
 
 FAINT, PLAIN = 0.002, 0.3
@@ -39,11 +39,13 @@ class Sighting(NamedTuple):
 
 
 class Track:
-    def __init__(self, patch: Patch, now_s: float, false_match_rate: float, score: float = 0.0) -> None:
+    def __init__(
+        self, patch: Patch, now_s: float, false_match_rate: float, score: float, first: tuple[Warp, Face]
+    ) -> None:
         self.id = str(ULID())
         self.course, self.canvas, self.verdict = Course(patch.warp, now_s), _new_canvas(), Verdict(false_match_rate)
         self.patch, self.born_s = patch, now_s
-        self.first = patch.warp, patch.face
+        self.first = first
         """Where and how it was found."""
         self.lost = False
         """Whether the last attempt to see it failed."""
@@ -112,16 +114,16 @@ class Track:
 
     def follow(self, patch: Patch, alignment: Alignment, now_s: float) -> None:
         self.course.update(patch.warp if patch.presence >= PLAIN else compose(patch.warp, alignment.warp), now_s)
-        self.patch, self.lost = patch, False
+        self.patch, self.lost, self._stitched_last = patch, False, False
         self.presence += 0.3 * (patch.presence - self.presence)
-        self._usual_agreement += 0.4 * (alignment.agreement - self._usual_agreement)
+        self._usual_agreement += (0.4 if self._usual_agreement else 1) * (alignment.agreement - self._usual_agreement)
 
     def stitch(self, patch: Patch, warp: Warp) -> None:
         self.canvas.place(patch.face, patch.weight, warp)
         before = self.coverage
         self._seen = self._seen | self.canvas.visible
         self._gain = self.coverage - before
-        self.frames += 1
+        self.frames, self._stitched_last = self.frames + 1, True
         self.unlooked += 1
 
     def take_over(self, other: "Track") -> None:
@@ -140,9 +142,9 @@ class Track:
         return self.coverage >= 0.9 or (self.frames >= 3 and self._gain < 0.03)
 
     def look(self, prior: FacePrior, stages: Stages) -> Look:
-        """The newest patch if it shows about all that the canvas does, and otherwise the canvas; gaps filled."""
+        """The newest patch if it shows the whole face, and otherwise the canvas; gaps filled."""
         self.unlooked = 0
-        if not stages.stitching or self.patch.share >= max(0.95, share(self.canvas.visible) - 0.02):
+        if not stages.stitching or (not self.lost and self._stitched_last and self.patch.share >= 0.96):
             face, visible = self.patch.face, self.patch.weight > 0.3
         else:
             self.canvas.refine()

@@ -12,7 +12,7 @@ from faceocc_stream.events import (
 )
 from faceocc_stream.faces import Box
 from faceocc_stream.identify.verdict import Change
-from faceocc_stream.track import Track
+from faceocc_stream.tracking.track import Track
 
 
 class _Place(TypedDict):
