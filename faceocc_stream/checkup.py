@@ -226,7 +226,7 @@ def _camera(
 
 def _faces(subject: str, widths: list[float]) -> Note:
     if not widths:
-        advice = "To measure one, have someone stand where people should be named, and check again."
+        advice = "Check again while someone stands in view. If someone did, their face is far too small or hidden."
         return Note("warn", subject, "no face was in view", advice)
     text = f"faces are about {median(widths):.0f} pixels wide"
     if median(widths) >= GOOD_WIDTH:

@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from faceocc_stream.demo import stage
 from tests.media import encode, framed, run
 from tests.servers import MediaServer, faceocc, free_port, until
 
@@ -16,12 +17,11 @@ def flags(tmp_path, models):
 
 
 def test_it_measures_each_camera_and_says_what_to_change(tmp_path, orl, flags):
-    near = framed(orl[5][0])
+    near, far = framed(orl[5][0]), stage.backdrop()
+    stage.draw(far, cv2.GaussianBlur(orl[5][0], (0, 0), 1.5), 160, 150, scale=0.26)
     clips = {
         "near": encode(tmp_path / "near.mp4", [near] * 3),
-        "far": encode(
-            tmp_path / "far.mp4", [framed(cv2.resize(orl[5][0], (24, 30), interpolation=cv2.INTER_AREA))] * 3
-        ),
+        "far": encode(tmp_path / "far.mp4", [far] * 3, crf="10"),
         "slow": encode(tmp_path / "slow.mkv", [near] * 3, times=[0, 0.25, 0.5]),
         "night": encode(tmp_path / "night.mp4", [np.zeros_like(near)] * 3),
     }

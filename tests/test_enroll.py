@@ -51,9 +51,10 @@ def covered(photo):
         (lambda ada, bob: np.hstack([bob, ada, bob]), "several faces of similar size"),
         (lambda ada, bob: framed(cv2.resize(ada, (25, 30), interpolation=cv2.INTER_AREA)), r"too small: \d+ pixels"),
         (lambda ada, bob: cv2.GaussianBlur(framed(ada), (0, 0), 4.5), "too blurred"),
+        (lambda ada, bob: cv2.blur(framed(ada), (13, 1)), "too blurred"),
         (lambda ada, bob: framed(covered(ada)), "covered"),
     ],
-    ids=["empty", "two", "three", "small", "blurred", "covered"],
+    ids=["empty", "two", "three", "small", "blurred", "shaken", "covered"],
 )
 def test_poor_photos_are_refused_with_the_reason(orl, detector, spoil, reason):
     with pytest.raises(FaceoccError, match=reason):

@@ -251,4 +251,5 @@ class TestBackup:
         assert "exists" in one_line_error(run("backup", "--data", tmp_path, backup))
         live = tmp_path / database.FILE_NAME
         assert "database itself" in one_line_error(run("backup", "--data", tmp_path, live, "--force"))
+        assert "database itself" in one_line_error(run("restore", "--data", tmp_path, live))
         assert run("backup", "--data", tmp_path, backup, "--force").exit_code == 0

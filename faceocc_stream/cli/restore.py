@@ -4,6 +4,7 @@ import click
 
 from faceocc_stream.cli._files import count
 from faceocc_stream.cli._options import config_option, data_option
+from faceocc_stream.errors import FaceoccError
 
 
 @click.command("restore")
@@ -18,10 +19,12 @@ def command(file: Path, force: bool, config_file: Path | None, data: Path | None
     Either way, events go on under a new epoch.
     """
     from faceocc_stream.config import load_config
-    from faceocc_stream.database import opened
+    from faceocc_stream.database import FILE_NAME, opened
     from faceocc_stream.gallery.backup import open_backup, restore
 
     folder = load_config(config_file, {"data": data}).data
+    if file.resolve() == (folder / FILE_NAME).resolve():
+        raise FaceoccError(f"{file} is the database itself, not a backup")
     with open_backup(file) as backup, opened(folder) as connection:
         done = restore(connection, backup, may_drop=force)
     events = " and the journal." if done.journal else ". The journal keeps its own events."

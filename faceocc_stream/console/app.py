@@ -26,6 +26,8 @@ def create_console(view: View) -> FastAPI:
         openapi_url=DESCRIPTION_PATH,
         docs_url=None,  # those pages load scripts from elsewhere
         redoc_url=None,
+        # Queries hold people's names, so no variable in the environment may send requests to a collector.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={FaceoccError: _explain, ClientDisconnect: _explain},
     )
     app.state.context = Context(view)

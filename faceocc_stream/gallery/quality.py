@@ -29,6 +29,8 @@ from faceocc_stream.occlusion.locator import load_locator
 # Each limit lies near where a photo stops helping, and well below ordinary poor photos: see docs/enrolment.md.
 MIN_WIDTH = 24
 MIN_SHARPNESS = 1.4
+SHAKEN_SHARPNESS = 1.7
+"""The higher limit for a face that is much softer in one direction than in another, as when the camera moved."""
 MIN_VISIBLE = 0.62
 MIN_CONTRAST = 4.0
 RIVAL_SIZE = 0.7
@@ -42,17 +44,18 @@ class Candidate:
     """Higher for a larger, sharper and more open face. Only for ranking the frames of one video."""
 
 
-def sharpness(face: Face) -> float:
-    """Fine detail against coarse in the direction that has least, so that a shaken camera counts as much as focus.
+def sharpness(face: Face) -> Floats:
+    """Fine detail against coarse, across, down and along both diagonals.
 
-    It is 1 for a face with no fine detail and about 2 for a sharp one, whatever the brightness and contrast.
+    Each is 1 for a face with no fine detail and about 2.5 for a sharp one, whatever the brightness and contrast.
     """
     curvatures = []
     for sigma in (1.4, 3.0):
         down, across = np.gradient(cv2.GaussianBlur(face.astype(np.float32), (0, 0), sigma))
         (xy, xx), yy = np.gradient(across), np.gradient(down, axis=0)
         curvatures.append(np.array([one[OVAL].std() for one in (xx, yy, xx + yy + 2 * xy, xx + yy - 2 * xy)]))
-    return float((curvatures[0] / (curvatures[1] + 1e-6)).min())
+    ratios: Floats = curvatures[0] / (curvatures[1] + 1e-6)
+    return ratios
 
 
 def signature(face: Image) -> Floats:
@@ -80,7 +83,8 @@ def judge_face(photo: Image, warp: Warp, width: float | None = None) -> Candidat
     face = grey(aligned)
     if face[OVAL].std() < MIN_CONTRAST:
         raise FaceoccError("the face is too dark or washed out")
-    if (sharp := sharpness(face)) < MIN_SHARPNESS:
+    sharp, *_, sharpest = sorted(sharpness(face).tolist())
+    if sharp < MIN_SHARPNESS or sharp < min(SHAKEN_SHARPNESS, 0.75 * sharpest):
         raise FaceoccError("the face is too blurred")
     inside = _inside(photo, warp)
     if share(inside) < MIN_VISIBLE:

@@ -21,7 +21,7 @@ pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_image
 
 
 class NotAPhoto(FaceoccError):
-    """The file is in no photo format. It may still be video."""
+    """The file is something else. It may still be video."""
 
 
 def read_photo(file: Path | BinaryIO, *, enough: int | None = None) -> Image:
@@ -33,6 +33,8 @@ def read_photo(file: Path | BinaryIO, *, enough: int | None = None) -> Image:
     try:
         # Pillow warns of odd metadata, which does the pixels no harm, and of sizes that are refused here anyway.
         with warnings.catch_warnings(action="ignore"), PIL.Image.open(file, formats=_FORMATS) as photo:
+            if photo.format == "GIF" and getattr(photo, "is_animated", False):
+                raise NotAPhoto("an animation, not a photo")
             if photo.width * photo.height > MAX_PHOTO_PIXELS:
                 raise FaceoccError(f"{photo.width}x{photo.height} is {_OVER_LIMIT}")
             if enough and max(photo.size) > enough:
