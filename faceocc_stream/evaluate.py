@@ -74,7 +74,7 @@ class Evaluator(Scanner):
 
     @cached_property
     def _matcher(self) -> Recorder:
-        return Recorder(Scanner._matcher.func(self))
+        return Recorder(super()._matcher)
 
     def trial(self, labelled: tuple[str | None, Clip], advance: Advance) -> Trial:
         person, clip = labelled

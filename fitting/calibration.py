@@ -29,8 +29,9 @@ from faceocc_stream.pipeline import Pipeline
 Pass = tuple[str | None, list[Look]]
 TAIL = (0.95, 0.9995)
 """A normal distribution is laid through these quantiles."""
-SAME_FACE_CHANCE = 1e-4
-"""How often two people may be taken for one face that was lost and has returned."""
+SAME_FACE_CHANCE = 1e-7
+"""How often two people may be taken for one face that was lost and has returned. It is set far down, because two
+faces before one camera are more alike than a face and a photo."""
 
 
 class Collector:

@@ -3,8 +3,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
-    os.environ.setdefault(variable, "1")  # as the command line does, and before the libraries load
+from faceocc_stream.cli import use_one_thread
+
+use_one_thread()
 
 import pytest
 from hypothesis import settings

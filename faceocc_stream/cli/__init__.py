@@ -37,6 +37,13 @@ class Commands(click.Group):
 @click.version_option(package_name="faceocc-stream")
 def main() -> None:
     """Name enrolled people on camera, even when no single frame shows the whole face."""
-    # Work is spread over processes. Thread pools inside each would only fight and spin.
+    use_one_thread()
+
+
+def use_one_thread() -> None:
+    """Work is spread over processes, and thread pools inside each would only fight and spin.
+
+    The libraries read these variables when they are first imported.
+    """
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")

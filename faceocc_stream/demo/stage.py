@@ -27,7 +27,7 @@ def draw(frame: Image, photo: Image, x: float, y: float, *, scale: float = 1.0, 
     height, width = photo.shape
     shoulders = (x, y + 1.1 * scale * height), (2.0 * scale * width, 1.35 * scale * height), 0
     cv2.ellipse(frame, shoulders, [55], cv2.FILLED, cv2.LINE_AA)
-    rows, columns = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    rows, columns = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     outline = np.clip(12 * (1 - (np.abs(rows) ** 2.6 + np.abs(columns) ** 2.6) ** 0.4), 0, 1).astype(np.float32)
     warp = cv2.getRotationMatrix2D((width / 2, height / 2), roll, scale)
     warp[:, 2] += x - width / 2, y - height / 2
@@ -61,7 +61,7 @@ def record(path: Path, frames: Iterable[Image]) -> None:
         stream = container.add_stream("libx264", FPS, options, width=WIDTH, height=HEIGHT)
         grain = rng.normal(0, 2, (2 * HEIGHT, WIDTH)).astype(np.int16)
         for frame in frames:
-            noisy = cv2.add(frame, grain[rng.integers(HEIGHT) :][:HEIGHT], dtype=cv2.CV_8U)
+            noisy: Image = cv2.add(frame, grain[rng.integers(HEIGHT) :][:HEIGHT], dtype=cv2.CV_8U)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(noisy, format="gray")))
         container.mux(stream.encode())
 

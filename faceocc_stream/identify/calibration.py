@@ -11,11 +11,11 @@ from faceocc_stream.faces import Floats
 from faceocc_stream.options import Recognition
 
 TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
-CAUTION = 1.3
-"""Sites differ from the tuning data, so the rate is aimed this far below the setting."""
-LOOKALIKES = 4
-"""Added to the gallery's size. Some faces draw several times their share of false matches, and in a small gallery
-that does not average out."""
+FEWEST_PEOPLE = 20
+"""A smaller gallery is held to the threshold of one this size. Some faces draw several times their share of false
+matches, and among a few people that neither averages out nor shows."""
+SHRINKAGE = 4
+"""How many people the fitted centre counts for, against the gallery's own."""
 PASS_LOOKS, MOST_TRIES = 8, 20
 
 
@@ -28,9 +28,14 @@ class Calibration:
     same_face: float
     """Two runs of looks at least this alike are of one face."""
 
-    def surprise(self, score: float, shares: Floats, known: float) -> float:
-        """By how many spreads a score exceeds a stranger's. Fewer `known` entries (0 to 1) widen the spread."""
+    def surprise(self, score: float, others: Floats, shares: Floats, known: float) -> float:
+        """By how many spreads a score exceeds a stranger's, given the look's scores against the `others` enrolled.
+
+        A look that is like everyone, as when all were enrolled under one light, needs a higher score. So does one
+        with fewer `known` entries (0 to 1). `shares` weighs the gaps.
+        """
         centre, spread = (float(shares[: len(one)] @ np.array(one)) for one in (self.centres, self.spreads))
+        centre += max(0.0, float(others.sum()) - centre * len(others)) / (len(others) + SHRINKAGE)
         return (math.atanh(max(min(score, 0.9999), -0.9999)) - centre) * math.sqrt(known) / spread
 
     def false_match(self, surprise: float, people: int, looks: int) -> float:
@@ -39,7 +44,7 @@ class Calibration:
         The tail is fitted to the best look of a short pass. A track that lingers has more tries, though ever weaker
         ones, because each only adds to a running mean.
         """
-        tries = CAUTION * (people + LOOKALIKES) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
+        tries = max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
         single = 0.5 * math.erfc(surprise / math.sqrt(2))
         return -math.expm1(tries * math.log1p(-min(single, 1 - 1e-12)))
 

@@ -79,7 +79,7 @@ class Recogniser:
 
         vector, known = memories.recall(memory)
         shares = memories.gap_shares(memory)[: len(self._means)]
-        rough = self._means[shares.argmax(), : len(self._people)] @ vector
+        rough = self._means[shares.argmax(), : len(self._people)] @ unit(vector)
         rows = np.argpartition(-rough, min(self._shortlist, len(rough)) - 1)[: self._shortlist]
         atoms = []
         for row in rows:
@@ -90,7 +90,7 @@ class Recogniser:
         sparse = represent(np.concatenate(atoms), labels, vector, visible=known, tolerance=tolerance)
 
         score = float(self.scores(memory, [sparse.best])[0])
-        surprise = self._calibration.surprise(score, shares, float(known.mean()))
+        surprise = self._calibration.surprise(score, np.delete(rough, sparse.best), shares, float(known.mean()))
         false_match = self._calibration.false_match(surprise, len(self._people), memories.looks(memory))
         explained = 1 - np.sort(sparse.residuals)[:2] ** 2
         if len(explained) == 2 and explained[1] > RIVALRY * explained[0]:

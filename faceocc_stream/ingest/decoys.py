@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 
 from faceocc_stream.faces import Face, Floats, Warp
+from faceocc_stream.identify.features import unit
 from faceocc_stream.ingest.tracker import distance
 
 FIRST_REST_S, LONGEST_REST_S = 0.7, 60.0
@@ -28,7 +29,7 @@ class _Decoy:
 def _sketch(face: Face) -> Floats:
     """Eight by eight pixels: enough to know a thing again, and too few to know a person."""
     small = cv2.resize(face, (8, 8), interpolation=cv2.INTER_AREA).ravel().astype(float)
-    return (small - small.mean()) / (8 * small.std() + 1e-6)
+    return unit(small - small.mean())
 
 
 class Decoys:

@@ -42,7 +42,9 @@ class Scenery:
         part = self._steady[top : max(y + height, 0), left : max(x + width, 0)]
         if part.size:
             local = compose(similarity(1, -complex(left, top)), on_map)
-            vote = cv2.warpAffine(OVAL * (1 + same.view(np.uint8)), local, part.shape[::-1], flags=cv2.INTER_NEAREST)
+            vote: Image = cv2.warpAffine(
+                OVAL * (1 + same.view(np.uint8)), local, part.shape[::-1], flags=cv2.INTER_NEAREST
+            )
             part *= np.array([1, 1 - FALL, 1 - RISE], np.float32)[vote]
             part += np.array([0, 0, RISE], np.float32)[vote]
             self._taught = True

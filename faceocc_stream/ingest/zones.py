@@ -8,7 +8,7 @@ from faceocc_stream.options import Polygon, Zones
 
 
 def _corners(polygon: Polygon, shape: tuple[int, ...]) -> Floats:
-    return (np.array(polygon) * (shape[1], shape[0])).astype(np.float32)
+    return np.array([(x * shape[1], y * shape[0]) for x, y in polygon], np.float32)
 
 
 def _within(polygons: tuple[Polygon, ...], point: Floats, shape: tuple[int, ...]) -> bool:

@@ -68,7 +68,7 @@ def blur_known(picture: Floats, weight: Floats, sigma: float) -> Floats:
 def _shrunk(picture: Image, weight: Mask | Floats, shrink: int) -> tuple[Floats, Floats]:
     """A smaller, smoothed picture into which no hidden pixel has bled, and its weights."""
     weight = weight.astype(np.float32, copy=False)
-    total = picture.astype(np.float32, copy=False) * weight
+    total: Floats = picture.astype(np.float32, copy=False) * weight
     if shrink > 1:
         total, weight = (
             cv2.resize(one, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA) for one in (total, weight)

@@ -19,6 +19,7 @@ TRIAL_S = 3.0
 """How long a new track has to prove itself a face."""
 SAME_PLACE, OVERLAPPING, NEARBY = 0.45, 0.85, 3.5
 """Distances between faces, in face widths."""
+SENIORITY = 0.12
 MAX_TRACKS, MAX_BIRTHS = 32, 8
 MAX_DOUBTFUL = 3
 """How many faces that only the locator saw may be on trial at once. It bounds the cost of clutter."""
@@ -104,9 +105,11 @@ class Crowd:
         return strays
 
     def _grant(self, claims: list[tuple[Track, Sighting]]) -> list[tuple[Track, Sighting]]:
-        """A face that two tracks claim goes to an announced one, and then to the canvas that it agrees with best."""
+        """A face that two tracks claim goes to the canvas that it agrees with best, an announced one for choice."""
         granted: list[tuple[Track, Sighting]] = []
-        for track, sighting in sorted(claims, key=lambda claim: (not claim[0].started, -claim[1].alignment.agreement)):
+        for track, sighting in sorted(
+            claims, key=lambda claim: -claim[1].alignment.agreement - SENIORITY * claim[0].started
+        ):
             if all(distance(sighting.patch.warp, other.patch.warp) > SAME_PLACE for _, other in granted):
                 granted.append((track, sighting))
             elif not track.started:

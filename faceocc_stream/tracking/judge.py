@@ -20,7 +20,9 @@ from faceocc_stream.tracking.track import Track
 
 SAME, UNSURE, OTHER = 1.0, 0.5, 0.3
 """How alike two faces are, in units of the calibration's `same_face`."""
-BREAK = 0.7
+SAME_NAME = 1.4
+"""How much more alike two faces count for matching the same person."""
+BREAK = 0.65
 """In the same units: a clear look less like its track than this shows someone else."""
 
 
@@ -101,9 +103,11 @@ class Judge:
             return SAME * (apart < 1)  # it has no name and no looks to pass on
         if not match:
             return UNSURE
-        if lost.verdict.named and match.false_match <= self._rate:
-            return 2 * SAME * (match.person_id == lost.verdict.named.person_id)
         alike = likeness(lost.verdict.memory, match.memory) / self._same_face
+        if lost.verdict.named and match.false_match <= self._rate:
+            if match.person_id != lost.verdict.named.person_id:
+                return 0.0
+            alike *= SAME_NAME
         poor = min(new.patch.share, new.presence) < 0.95
         return max(alike, UNSURE) if poor and apart < 1 else alike
 

@@ -109,14 +109,15 @@ class Track:
     def _owns(self, patch: Patch, alignment: Alignment) -> bool:
         if alignment.overlap < 0.05 * np.count_nonzero(OVAL):
             return patch.presence >= PLAIN and distance(patch.warp, self.patch.warp) < 1
-        least = max(MIN_AGREEMENT if patch.presence >= PLAIN else 0.6, self._usual_agreement - DROP)
+        drop = min(DROP, 0.15 + 1 - self._usual_agreement)  # a steady picture is held to a tighter limit
+        least = max(MIN_AGREEMENT if patch.presence >= PLAIN else 0.6, self._usual_agreement - drop)
         return alignment.agreement >= least and distance(alignment.warp, IDENTITY) < 0.2
 
     def follow(self, patch: Patch, alignment: Alignment, now_s: float) -> None:
         self.course.update(patch.warp if patch.presence >= PLAIN else compose(patch.warp, alignment.warp), now_s)
         self.patch, self.lost, self._stitched_last = patch, False, False
         self.presence += 0.3 * (patch.presence - self.presence)
-        self._usual_agreement += (0.4 if self._usual_agreement else 1) * (alignment.agreement - self._usual_agreement)
+        self._usual_agreement += (0.3 if self._usual_agreement else 1) * (alignment.agreement - self._usual_agreement)
 
     def stitch(self, patch: Patch, warp: Warp) -> None:
         self.canvas.place(patch.face, patch.weight, warp)

@@ -1,0 +1,1 @@
+"""How many people are named, and how many strangers."""

@@ -1,0 +1,1 @@
+"""What each command and stage costs, as ratios within one run."""

@@ -1,0 +1,110 @@
+"""Times each stage on its own, and the work that must not grow."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+from benchmarks.yardstick import Yardstick, table
+from faceocc_stream import models
+from faceocc_stream.demo import orl, stage
+from faceocc_stream.faces import OVAL
+from faceocc_stream.identify.features import Encoder, unit
+from faceocc_stream.identify.look import Look
+from faceocc_stream.identify.recogniser import Recogniser
+from faceocc_stream.ingest.motion import MotionGate
+from faceocc_stream.ingest.scenery import Scenery
+from faceocc_stream.ingest.search import Search
+from faceocc_stream.ingest.stills import find_faces
+from faceocc_stream.occlusion.locator import load_locator
+from faceocc_stream.occlusion.prior import load_prior
+from faceocc_stream.occlusion.recover import fill
+from faceocc_stream.options import Recognition, Stages
+from faceocc_stream.pipeline import Pipeline
+from faceocc_stream.stitch.canvas import Canvas
+from faceocc_stream.tracking.patches import Cutter
+
+
+def milliseconds(work: Callable[[], object], repeats: int = 40) -> float:
+    work()
+    began = time.process_time()
+    for _ in range(repeats):
+        work()
+    return 1000 * (time.process_time() - began) / repeats
+
+
+def _recognition() -> Recognition:
+    return Recognition(models=Path(os.environ["FACEOCC_MODELS"]))
+
+
+def _filled(encoder: Encoder, people: int) -> Recogniser:
+    """A recogniser with generated features, two photos a person."""
+    recogniser, rng = Recogniser(encoder, _recognition()), np.random.default_rng(0)
+    shape = encoder.enrol(np.zeros(OVAL.shape, np.uint8)).shape
+    for person in range(people):
+        recogniser.put(str(person), str(person), list(unit(rng.normal(size=(2, *shape)))))
+    return recogniser
+
+
+def stages(_: Yardstick) -> None:
+    detector, encoder, prior = models.load_detector(_recognition()), models.load_encoder(_recognition()), load_prior()
+    frame = stage.backdrop()
+    stage.draw(frame, orl.photos(1)[0], 240, 130)
+    warp, large = find_faces(frame, detector)[0].warp, cv2.resize(frame, (1920, 1080))
+    cutter = Cutter(load_locator(), prior, Scenery(frame.shape), Stages())
+    patch, canvas = cutter.cut(stage.railing(frame), warp, min_presence=0), Canvas(OVAL)
+    gate, search, recogniser = MotionGate(), Search(detector, load_locator()), _filled(encoder, 100)
+    for _ in range(8):
+        canvas.place(patch.face, patch.weight)
+    probe = encoder.probe(patch.face, patch.visible)
+    work = {
+        "Embed a look": lambda: encoder.probe(patch.face, patch.visible),
+        "Motion gate, 1080p": lambda: gate.windows(large),
+        "Search a 200-pixel window": lambda: search.find(large, [(100, 100, 200, 200)]),
+        "Search all of 1080p": lambda: search.find(large, [(0, 0, 1920, 1080)]),
+        "Locate, cut and mask a patch": lambda: cutter.cut(frame, warp, min_presence=0),
+        "Align and stitch it": lambda: canvas.add(patch.face, patch.weight),
+        "Refine and render a canvas": lambda: (canvas.refine(), canvas.render()),
+        "Recover": lambda: fill(patch.face, patch.visible, prior),
+        "Shortlist and SRC, 100 people": lambda: recogniser.weigh(probe, 1.0, np.zeros(0)),
+    }
+    costs = {label: milliseconds(one) for label, one in work.items()}
+    rows = ([label, f"{cost:.2f}", f"{cost / costs['Embed a look']:.2f}"] for label, cost in costs.items())
+    table("Stages, on one core", ("Stage", "ms", "To one embedding"), rows)
+
+
+def growth(_: Yardstick) -> None:
+    detector, encoder, photo = (
+        models.load_detector(_recognition()),
+        models.load_encoder(_recognition()),
+        orl.photos(1)[0],
+    )
+    look, few, many = Look(cv2.resize(photo, OVAL.shape), OVAL), _filled(encoder, 100), _filled(encoder, 10_000)
+    features = [encoder.enrol(look.face)]
+    looks = [milliseconds(lambda one=one: one.match(look)) for one in (few, many)]
+    additions = [milliseconds(lambda one=one: one.put("new", "New", features), 1000) for one in (few, many)]
+
+    frames = [stage.backdrop() for _ in range(40)]
+    for step, frame in enumerate(frames):
+        stage.draw(frame, photo, 240 + 30 * np.sin(step * np.pi / 20), 130)
+    pipeline, minutes, tracks = Pipeline("desk", detector, few, _recognition()), [], set()
+    for minute in range(60):
+        began = time.process_time()
+        for number in range(300 * minute, 300 * (minute + 1)):
+            events = pipeline.process(SimpleNamespace(pts=number / 5, corrupt=False, luma=frames[number % 40]))
+            tracks |= {event.track for event in events}
+        minutes.append(1000 * (time.process_time() - began) / 60)
+    pairs = {
+        "A look, among 100 and 10,000 people": looks,
+        "Adding a person to 100 and to 10,000": additions,
+        f"A second of an hour's stay ({len(tracks)} track), in its first and last 5 minutes": (
+            np.mean(minutes[:5]),
+            np.mean(minutes[-5:]),
+        ),
+    }
+    rows = ([label, f"{small:.2f}", f"{large:.2f}", f"{large / small:.2f}"] for label, (small, large) in pairs.items())
+    table("As the work grows", ("Work", "Small, ms", "Large, ms", "Ratio"), rows)
