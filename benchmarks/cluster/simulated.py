@@ -44,7 +44,7 @@ class SimulatedPlace:
         camera = messages.CameraStatus(
             25, {"overload": 0, "backlog": 0, "corrupt": 0}, 0.01, False, (1920, 1080), [stats] * 2
         )
-        status = camera if role == "camera" else messages.RecogniserStatus(1, 0.01)
+        status = camera if role == "camera" else messages.RecogniserStatus(1, 0.01, 2)
         self._pulse = framed(messages.Pulse(Usage(0.1, 10**8), False, status))
         ready = messages.Condition("watching", "") if role == "camera" else messages.Door(name, b"")
         self._greeting = framed(messages.Loaded(encoder)) + framed(ready)

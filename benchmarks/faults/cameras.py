@@ -36,7 +36,7 @@ def measure(site: Site) -> Result:
 
             faults = {
                 "dropped": (partial(server.unpublish, "door"), show(clip)),
-                "frozen": (tell(signal.SIGSTOP), tell(signal.SIGCONT)),
+                "frozen": (tell(signal.SIGSTOP), lambda: (tell(signal.SIGCONT)(), show(clip)())),
                 "unreachable": (server.close, lambda: (server.start(), show(clip)())),
                 "corrupt": (show(damage(clip, site.folder / "damaged.mp4")), show(clip)),
                 **{state: (show(video), show(clip)) for state, video in blank.items()},

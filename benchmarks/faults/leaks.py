@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon, MediaServer, check_story, make_clip
+from tests.servers import Daemon, MediaServer, check_story, make_clip, running
 
 CAMERAS = ("north", "east", "south", "west")
 
@@ -20,7 +20,7 @@ class Holdings(NamedTuple):
 
 def holdings(daemon: Daemon) -> Holdings:
     """Memory is anonymous PSS: the share of library pages depends on what else runs, and would only dilute a leak."""
-    family = daemon.family()
+    family = list(filter(running, daemon.family()))
     rollups = "".join(Path(f"/proc/{process.pid}/smaps_rollup").read_text() for process in family)
     memory_mb = sum(map(int, re.findall(r"Pss_Anon: +(\d+)", rollups))) * 1024 / 1e6
     return Holdings(memory_mb, sum(one.num_fds() for one in family), sum(one.num_threads() for one in family))

@@ -125,7 +125,7 @@ class CameraWorker:
         with self._lock:
             if not self._feed:
                 return
-            if time.monotonic() - self._feed.active_s > STUCK_S:  # a V4L2 read heeds no timeout
+            if time.monotonic() - self._feed.active_s > 2 * STUCK_S:  # a V4L2 read heeds no timeout
                 raise CameraFault("hung", "reading the camera hung")
             if second["backlog"]:
                 return

@@ -72,6 +72,7 @@ class GalleryFeed:
             return False
         self._names = frozenset(name for (name,) in self._connection.execute("SELECT name FROM people"))
         self._metrics.people.set(len(self._names))
+        self._metrics.revision.set(revision)
         self.revision = revision
         return True
 

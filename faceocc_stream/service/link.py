@@ -28,8 +28,28 @@ from faceocc_stream.service.messages import (
 from faceocc_stream.service.usage import Meter
 
 STUCK_S = 15.0
-"""Work on one frame or one look that takes this long is a hang."""
+"""Work on one frame or one look that spins or blocks for this long is a hang."""
 LOADING_S = 120.0
+
+
+class Watch:
+    """Tells a thread that hangs, by spinning or by blocking, from one that a busy machine is merely starving."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._cpu_s: tuple[float, float] | None = None  # at the first tick, and at the last
+        self._still_s = 0
+
+    def tick(self, cpu_s: float) -> bool:
+        """Call it each second with the thread's CPU time. True if the thread has hung."""
+        first_s, last_s = self._cpu_s or (cpu_s, cpu_s)
+        self._cpu_s = first_s, cpu_s
+        self._still_s = self._still_s + 1 if cpu_s == last_s else 0
+        return max(self._still_s, cpu_s - first_s) > self._seconds
+
+
+def _cpu_s(thread: int) -> float:
+    return time.clock_gettime(time.pthread_getcpuclockid(thread)) if sys.platform == "linux" else time.monotonic()
 
 
 class Link:
@@ -40,7 +60,7 @@ class Link:
         self._unframer = Unframer()
         self._orders: deque[bytes] = deque()
         self._sending = threading.Lock()
-        self._deadlines: dict[int, float] = {}
+        self._watches: dict[int, Watch] = {}
 
     @property
     def waiting(self) -> bool:
@@ -90,18 +110,18 @@ class Link:
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
-        """Have the supervisor restart this process if the block takes longer."""
-        self._deadlines[threading.get_ident()] = time.monotonic() + seconds
+        """Have the supervisor restart this process if the block hangs for that long."""
+        self._watches[threading.get_ident()] = Watch(seconds)
         try:
             yield
         finally:
-            del self._deadlines[threading.get_ident()]
+            del self._watches[threading.get_ident()]
 
     def beat(self, status: Callable[[], CameraStatus | RecogniserStatus]) -> NoReturn:
         meter = Meter(psutil.Process())
         while True:
             time.sleep(1)
-            hung = any(deadline < time.monotonic() for deadline in list(self._deadlines.values()))
+            hung = any(watch.tick(_cpu_s(thread)) for thread, watch in list(self._watches.items()))
             self.send(Pulse(meter.read(), hung, status()))
 
 

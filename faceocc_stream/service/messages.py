@@ -91,6 +91,8 @@ class CameraStatus(Message):
 class RecogniserStatus(Message):
     looks: int
     seconds: float
+    revision: int
+    """Of the gallery that it holds."""
 
 
 class Pulse(Message):

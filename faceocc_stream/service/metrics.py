@@ -53,6 +53,8 @@ class Metrics:
         self.look_seconds = counter("look_seconds", "Time that recognisers have spent on looks.")
         self.recognisers = gauge("recognisers_ready", "Recognisers that hold the gallery and answer.")
         self.people = gauge("gallery_people", "People enrolled.")
+        self.revision = gauge("gallery_revision", "Rises with every change to the gallery.")
+        self.held_revision = gauge("gallery_held_revision", "The revision that each recogniser holds.", "role", "name")
         self.journal_up = gauge("journal_up", "1 while events are journalled before they are published.")
         self.journal_bytes = gauge("journal_bytes", "The size of the journal, as retention counts it.")
         self.config_ok = gauge("config_last_reload_successful", "0 while a changed configuration stands refused.")
@@ -76,7 +78,7 @@ class Metrics:
             family.remove_by_labels({"camera": camera})
 
     def remove_process(self, role: str, name: str) -> None:
-        for family in (self._cpu, self._memory, self.restarts):
+        for family in (self._cpu, self._memory, self.restarts, self.held_revision):
             family.remove_by_labels({"role": role, "name": name})
 
     def usage(self, role: str, name: str, usage: Usage) -> None:

@@ -31,7 +31,7 @@ class RecogniserWorker:
     def __init__(self, job: RecogniserJob, link: Link) -> None:
         self._job = job
         self._link = link
-        self._looks = 0
+        self._looks = self._revision = 0
         self._seconds = 0.0
         self._informed_s: float | None = None
 
@@ -57,6 +57,7 @@ class RecogniserWorker:
                 if news.changes:
                     with link.within(LOADING_S):
                         news.changes.apply(recogniser)
+                    self._revision = news.changes.revision
                 if self._informed_s is None:
                     link.send(door)
                 self._informed_s = time.monotonic()
@@ -77,7 +78,7 @@ class RecogniserWorker:
         router.send_multipart([camera, encode(Answer(question.number, match))])
 
     def _status(self) -> RecogniserStatus:
-        status = RecogniserStatus(self._looks, self._seconds)
+        status = RecogniserStatus(self._looks, self._seconds, self._revision)
         self._looks -= status.looks
         self._seconds = max(0.0, self._seconds - status.seconds)
         return status

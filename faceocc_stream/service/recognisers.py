@@ -54,6 +54,7 @@ class RecogniserKeeper(Keeper):
             case Pulse(status=RecogniserStatus() as status):
                 self._around.metrics.looks.inc(status.looks)
                 self._around.metrics.look_seconds.inc(status.seconds)
+                self._around.metrics.held_revision.labels(self.role, self.name).set(status.revision)
 
     async def _lost(self, state: Literal["crashed", "hung"], reason: str) -> None:
         self.door = None

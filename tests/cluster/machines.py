@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -23,6 +24,8 @@ HEAD = "10.87.0.1"
 ADDRESS = f"{HEAD}:6379"
 CAMERAS = "10.88.0.1"
 """On a second network, which stays up when a machine is cut off from the cluster."""
+TETHERED = ["setpriv", "--pdeathsig=KILL"]
+"""Leaves nothing running even if the tests are killed."""
 RAY = [sys.executable, "-m", "ray.scripts.scripts"]
 
 
@@ -41,7 +44,7 @@ class Machine:
         self.disk.mkdir()
         # Killing `unshare` kills the first process of its PID namespace, and the kernel then kills all the others.
         setup = 'hostname "$0" && mount --bind "$1" "$2" && echo && exec sleep infinity'
-        isolate = "unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"
+        isolate = *TETHERED, "unshare", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"
         self._holder = subprocess.Popen(
             [*isolate, "sh", "-c", setup, name, self.disk, cluster.ray_folder], stdout=subprocess.PIPE
         )
@@ -111,19 +114,23 @@ class Cluster:
         """Start Ray, and return a function that waits until it is up."""
         log_path = disk.with_suffix(".log")
         common = f"--node-ip-address={address}", "--object-store-memory=100000000", "--disable-usage-stats", "--block"
-        with log_path.open("w") as log:
-            environment = {**os.environ, **self.env, "PYTHONUNBUFFERED": "1", "TMPDIR": str(self.ray_folder)}
-            process = subprocess.Popen(
-                [*enter, *RAY, "start", *options, *common], stdout=log, stderr=log, env=environment
-            )
-        self._stack.callback(process.wait)
-        self._stack.callback(process.kill)
+        environment = {**os.environ, **self.env, "PYTHONUNBUFFERED": "1", "TMPDIR": str(self.ray_folder)}
 
-        def wait():
+        def launch():
+            with log_path.open("w") as log:
+                command = [*enter, *RAY, "start", *options, *common]
+                process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+            self._stack.callback(process.wait)
+            self._stack.callback(process.kill)
+            return process
+
+        def wait(process, tries=3):
             until(lambda: "Ray runtime started" in log_path.read_text() or process.poll() is not None, 200)
-            assert process.poll() is None, log_path.read_text()
+            if process.poll() is not None:  # a raylet gives its agent 15 s to start, which a loaded host can miss
+                assert tries > 1, log_path.read_text()
+                wait(launch(), tries - 1)
 
-        return wait
+        return partial(wait, launch())
 
     def add(self, *names, cpus=1):
         waits = []
@@ -134,6 +141,11 @@ class Cluster:
         for wait in waits:
             wait()
         return [self.machines[name] for name in names]
+
+    def home(self, daemon, camera):
+        """The machine that a camera is on."""
+        [name] = (name for name in self.machines if daemon.metric("camera_state", camera=camera, machine=name))
+        return self.machines[name]
 
     def head_processes(self):
         """Ray's own, on the head."""
@@ -161,5 +173,5 @@ def cluster(folder, *, guarded=True):
         made = Cluster(folder, stack, guarded)
         stack.callback(made._end_head)
         options = "--head", "--num-cpus=0", "--include-dashboard=false", f"--temp-dir={made.ray_folder}"
-        made.ray_start([], HEAD, made.folder / "head", options)()
+        made.ray_start(TETHERED, HEAD, made.folder / "head", options)()
         yield made

@@ -24,13 +24,6 @@ def on_ray(cluster, cameras, *flags, **settings):
     return Daemon(cluster.folder, cameras, flags=["--ray", ADDRESS, *flags], env=cluster.env, **settings)
 
 
-def home(cluster, daemon, camera):
-    [machine] = (
-        one for one in cluster.machines.values() if daemon.metric("camera_state", camera=camera, machine=one.name)
-    )
-    return machine
-
-
 def named(daemon, camera, after=None):
     return daemon.wait_for(type="identity.recognized", person="Ada", camera=camera, after=after)
 
@@ -55,16 +48,16 @@ def test_cameras_are_placed_by_label_and_move_when_their_machine_dies(cluster, s
     with on_ray(cluster, cameras, "--camera", f"free={url}") as daemon:
         before = {camera: named(daemon, camera) for camera in ("tied", "free")}
         assert "label faceocc=west" in daemon.wait_for(camera="lost", state="no_room").reason
-        assert home(cluster, daemon, "tied").name == "north"
+        assert cluster.home(daemon, "tied").name == "north"
         shown = daemon.get("/api/status", headers={"Authorization": f"Bearer {read_token(data, 'read')}"})
         assert '"north"' in shown.text
 
-        doomed = home(cluster, daemon, "free")
+        doomed = cluster.home(daemon, "free")
         doomed.kill()
         ended = daemon.wait_for(type="track.ended", track=before["free"].track)
         named(daemon, "free", ended)
         assert ended.outcome == "interrupted"
-        assert home(cluster, daemon, "free") is not doomed
+        assert cluster.home(daemon, "free") is not doomed
         if doomed.name == "north":
             daemon.wait_for(camera="tied", state="no_room")
         assert daemon.stop() == 0
@@ -108,14 +101,14 @@ def test_a_machine_that_is_cut_off_and_returns_watches_nothing_twice_and_names_n
     cluster.add("north", "south")
     with on_ray(cluster, {"door": server.publish("door", vigil)}) as daemon:
         first = named(daemon, "door")
-        machine = home(cluster, daemon, "door")
+        machine = cluster.home(daemon, "door")
         actors = machine.actors()
         machine.cut_off()
         ended = daemon.wait_for(type="track.ended", track=first.track)
         faceocc("forget", "--data", data, "Ada", check=True)
         forgotten = daemon.latest()
         daemon.wait_for(type="identity.unknown", after=ended)
-        assert home(cluster, daemon, "door") is not machine
+        assert cluster.home(daemon, "door") is not machine
         machine.reconnect()
         time.sleep(15)
         assert len(actors) == 2

@@ -1,10 +1,12 @@
 """Every way for a camera to fail, at once, beside one that does not."""
 
 import signal
-import subprocess
 from collections import Counter
+from fractions import Fraction
 
-from tests.servers import Daemon, MediaServer, check_story, damage, ffmpeg, free_port, make_clip, running, until
+import av
+
+from tests.servers import Daemon, MediaServer, check_story, damage, free_port, make_clip, running, until
 
 
 def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_path, models, pattern):
@@ -44,6 +46,7 @@ def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_
             with late:
                 late.publish("absent", pattern)
                 flaky.process.send_signal(signal.SIGCONT)
+                flaky.publish("frozen", pattern)  # the server may have timed its publisher out
                 server.publish("dropped", larger)
                 for camera in ("dark", "corrupt"):
                     server.publish(camera, pattern)
@@ -68,12 +71,15 @@ def test_each_fault_is_reported_with_its_cause_and_disturbs_no_other_camera(tmp_
 
 def test_a_camera_that_sends_more_than_can_be_decoded_is_thinned_out_and_says_so(tmp_path, models):
     large = make_clip(tmp_path / "large.mp4", "smptebars=size=3840x2160:rate=10", seconds=0.5)
-    racing = "-itsscale", 0.005, "-stream_loop", 200, "-i", large, "-c", "copy", "-video_track_timescale", 90000
-    subprocess.run(ffmpeg(*racing, tmp_path / "racing.mp4"), check=True)
-    subprocess.run(
-        ffmpeg("-stream_loop", 20, "-i", tmp_path / "racing.mp4", "-c", "copy", tmp_path / "long.mp4"), check=True
-    )
-    with Daemon(tmp_path, {"door": {"url": "long.mp4", "loop": True}}) as daemon:
+    with av.open(large) as source, av.open(tmp_path / "racing.mp4", "w") as racing:
+        stream = racing.add_stream_from_template(source.streams.video[0])
+        group = [(bytes(packet), packet.is_keyframe) for packet in source.demux() if packet.size]
+        for number, (content, key) in enumerate(group * 800):
+            packet = av.Packet(content)
+            packet.stream, packet.is_keyframe, packet.time_base = stream, key, Fraction(1, 1000)
+            packet.pts = packet.dts = number  # a thousand frames a second
+            racing.mux(packet)
+    with Daemon(tmp_path, {"door": {"url": "racing.mp4", "loop": True}}) as daemon:
         until(
             lambda: daemon.metric("camera_overloaded") and daemon.metric("frames_dropped_total", reason="backlog"),
             pause_s=0.3,

@@ -14,6 +14,7 @@ from faceocc_stream.addresses import CameraUrl
 from faceocc_stream.identify.look import Look
 from faceocc_stream.service import logs, messages
 from faceocc_stream.service.backoff import Backoff
+from faceocc_stream.service.link import Watch
 from faceocc_stream.service.reloading import SettingsSource
 from faceocc_stream.service.sight import Sight, judge_picture
 from faceocc_stream.service.usage import Usage
@@ -53,6 +54,15 @@ def test_a_blank_picture_is_blank_despite_noise_and_a_clock(level, verdict):
 
 def test_a_dim_face_is_still_a_picture(orl):
     assert judge_picture(16 + orl[1][0] // 8) == "watching"
+
+
+@pytest.mark.parametrize(
+    ("cpu_share", "hung"), [(0, True), (0.02, False), (1, True)], ids=["blocked", "starved", "spinning"]
+)
+def test_a_starved_thread_is_not_taken_for_a_hung_one(cpu_share, hung):
+    watch = Watch(15)
+    verdicts = [watch.tick(100 + cpu_share * second) for second in range(60)]
+    assert (any(verdicts[:15]), verdicts[17], verdicts[-1]) == (False, hung, hung)
 
 
 def test_a_fault_must_last_and_so_must_its_end():
