@@ -1,11 +1,12 @@
 """Fit how well strangers score: `python -m fitting.calibration SCENES DATA`.
 
-SCENES holds staged scenes of the tuning cast, each a video with its ground truth, and their gallery in `people`.
+SCENES holds staged scenes of the tuning cast at seed 0, each a video with its ground truth, and their gallery in `people`.
 """
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import asdict, astuple
 from pathlib import Path
 
 import click
@@ -16,7 +17,7 @@ from scipy.stats import norm
 from faceocc_stream import models
 from faceocc_stream.faces import Face, Floats, crop, share
 from faceocc_stream.identify import memory as memories
-from faceocc_stream.identify.calibration import TABLE
+from faceocc_stream.identify.calibration import TABLE, Calibration, lift
 from faceocc_stream.identify.features import Encoder, NeuralEncoder
 from faceocc_stream.identify.look import Look, Match
 from faceocc_stream.identify.recogniser import Recogniser
@@ -27,6 +28,8 @@ from faceocc_stream.options import Recognition
 from faceocc_stream.pipeline import Pipeline
 
 Pass = tuple[str | None, list[Look]]
+Run = tuple[int, list[tuple[Floats, float]]]
+"""A gap, and for each look under it the scores and the share of entries known."""
 TAIL = (0.95, 0.9995)
 """A normal distribution is laid through these quantiles."""
 SAME_FACE_CHANCE = 1e-7
@@ -62,47 +65,43 @@ def faces_in(paths: Iterable[Path], detector: Detector) -> list[Face]:
     return [crop(photo, found[0].warp) for photo in photos if (found := find_faces(photo, detector))]
 
 
-def impostor_scores(encoder: Encoder, people: dict[str, list[Face]], scene: list[Pass]) -> dict[int, Floats]:
-    """For each gap, the best atanh(similarity) that each pass reaches against each other person."""
-    recogniser, scores = Recogniser(encoder, Recognition()), defaultdict(list)
+def impostor_runs(encoder: Encoder, people: dict[str, list[Face]], scene: list[Pass]) -> list[Run]:
+    """Each pass's similarities to everyone else, split by the gap that its looks mostly had at the time."""
+    recogniser, runs = Recogniser(encoder, Recognition()), []
     for name, faces in people.items():
         recogniser.put(name, name, [encoder.enrol(face) for face in faces])
     for person, looks in scene:
-        others, memory, best = [row for row, name in enumerate(people) if name != person], np.zeros(0), {}
+        others, memory = [row for row, name in enumerate(people) if name != person], np.zeros(0)
+        by_gap = defaultdict(list)
         for look in looks:
             memory = recogniser.weigh(encoder.probe(look.face, look.visible), share(look.visible), memory).memory
-            gap, known = int(memories.gap_shares(memory).argmax()), memories.recall(memory)[1].mean()
-            best[gap] = np.maximum(best.get(gap, -1), np.arctanh(recogniser.scores(memory, others)) * np.sqrt(known))
-        for gap, row in best.items():
-            scores[gap].append(row)
-    return {gap: np.concatenate(rows) for gap, rows in scores.items()}
+            known = float(memories.recall(memory)[1].mean())
+            by_gap[int(memories.gap_shares(memory).argmax())].append((recogniser.scores(memory, others), known))
+        runs += by_gap.items()
+    return runs
 
 
-def tail(scores: Floats) -> tuple[float, float]:
-    """The centre and spread of the normal distribution that has these scores' upper tail."""
-    spread, centre = np.polyfit(norm.ppf(TAIL), np.quantile(scores, TAIL), 1)
-    return round(float(centre), 4), round(float(spread), 4)
-
-
-def entry(tails: list[tuple[float, float]]) -> dict[str, object]:
-    centres, spreads = zip(*tails, strict=True)
+def fit(runs: list[Run]) -> Calibration:
+    """For each gap, the normal distribution that has the upper tail of each pass's best scores."""
+    usual = float(np.mean([scores.mean() for _, looks in runs for scores, _ in looks]))
+    best = defaultdict(list)
+    for gap, looks in runs:
+        lifted = [(np.arctanh(scores) - lift(scores, usual)) * np.sqrt(known) for scores, known in looks]
+        best[gap].append(np.max(lifted, axis=0))
+    lines = [np.polyfit(norm.ppf(TAIL), np.quantile(np.concatenate(best[gap]), TAIL), 1) for gap in sorted(best)]
+    spreads, centres = np.round(lines, 4).T.tolist()
     same_face = float(np.tanh(centres[0] + spreads[0] * norm.isf(SAME_FACE_CHANCE)))
-    return {"centres": centres, "spreads": spreads, "same_face": round(same_face, 3)}
+    return Calibration(tuple(centres), tuple(spreads), round(usual, 4), round(same_face, 3))
 
 
-def pooled(results: list[dict[int, Floats]]) -> list[tuple[float, float]]:
-    gaps = sorted({gap for result in results for gap in result})
-    return [tail(np.concatenate([result[gap] for result in results if gap in result])) for gap in gaps]
-
-
-def studio_tail(encoder: Encoder, folder: Path, detector: Detector) -> tuple[float, float]:
+def studio_runs(encoder: Encoder, folder: Path, detector: Detector) -> list[Run]:
     """Strangers' pixels agree far better under one camera and light, as Pointing'04's are, than in the wild."""
     people, scene = {}, []
     for person in sorted(folder.iterdir()):
         people[person.name] = faces_in(person.glob("series1_*_pan+0.jpg"), detector)
         faces = faces_in(person.glob("*_pan+0.jpg"), detector)
         scene += [(person.name, [Look(face, np.ones(face.shape, bool))]) for face in faces]
-    return tail(impostor_scores(encoder, people, scene)[0])
+    return impostor_runs(encoder, people, scene)
 
 
 @click.command(help=__doc__)
@@ -113,17 +112,21 @@ def main(scenes: Path, data: Path, folder: Path | None) -> None:
     neural, classic = Recognition(models=folder), Recognition(profile="classic")
     detector = models.load_detector(neural)
     people = {one.name: faces_in(one.iterdir(), detector) for one in sorted((scenes / "people").iterdir())}
+    # More people make more pairs, and so a surer tail. These are the tuning strangers whom the scenes leave out.
+    singles = [one for one in sorted(data.glob("lfw/tuning/*_1.jpg")) if one.name[:-6] not in people]
+    people |= {one.name: faces_in([one], detector) for number, one in enumerate(singles) if number % 3}
+    people = {name: faces for name, faces in people.items() if faces}
     watched = [passes(video, detector, neural) for video in sorted(scenes.glob("*.mp4"))]
     pixels = models.load_encoder(classic)
     # Another network cannot be measured here. SFace without its cohort stands in, as the weakest of the family.
     plain = NeuralEncoder(models.locate(models.SFACE, folder), "", arcface=False, cohort=False)
-    tails = {
-        encoder.kind: pooled([impostor_scores(encoder, people, scene) for scene in watched])
-        for encoder in (models.load_encoder(neural), plain, pixels)
+    everyone = [one for scene in watched for one in scene]
+    table = {
+        one.kind: fit(impostor_runs(one, people, everyone)) for one in (models.load_encoder(neural), plain, pixels)
     }
-    studio = studio_tail(pixels, data / "pointing04", models.load_detector(classic))
-    tails["pixels"] = [(max(tails["pixels"][0][0], studio[0]), max(tails["pixels"][0][1], studio[1]))]
-    TABLE.write_text(json.dumps({kind: entry(one) for kind, one in tails.items()}, indent=1) + "\n")
+    wild, studio = table["pixels"], fit(studio_runs(pixels, data / "pointing04", models.load_detector(classic)))
+    table["pixels"] = Calibration(*map(max, astuple(wild), astuple(studio)))
+    TABLE.write_text(json.dumps({kind: asdict(one) for kind, one in table.items()}, indent=1) + "\n")
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def export(net: Net, path: Path) -> None:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.option("--models", envvar="FACEOCC_MODELS", type=click.Path(path_type=Path))
-@click.option("--steps", default=30000, show_default=True)
+@click.option("--steps", default=36000, show_default=True)
 @click.option("--out", default=WEIGHTS, type=click.Path(path_type=Path))
 def main(data: Path, models: Path | None, steps: int, out: Path) -> None:
     torch.manual_seed(0)

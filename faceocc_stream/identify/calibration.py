@@ -15,7 +15,7 @@ FEWEST_PEOPLE = 20
 """A smaller gallery is held to the threshold of one this size. Some faces draw several times their share of false
 matches, and among a few people that neither averages out nor shows."""
 SHRINKAGE = 4
-"""How many people the fitted centre counts for, against the gallery's own."""
+"""How many people the fitted `usual` counts for, against the gallery's own."""
 PASS_LOOKS, MOST_TRIES = 8, 20
 
 
@@ -25,6 +25,8 @@ class Calibration:
 
     centres: tuple[float, ...]
     spreads: tuple[float, ...]
+    usual: float
+    """A stranger's mean similarity."""
     same_face: float
     """Two runs of looks at least this alike are of one face."""
 
@@ -35,7 +37,7 @@ class Calibration:
         with fewer `known` entries (0 to 1). `shares` weighs the gaps.
         """
         centre, spread = (float(shares[: len(one)] @ np.array(one)) for one in (self.centres, self.spreads))
-        centre += max(0.0, float(others.sum()) - centre * len(others)) / (len(others) + SHRINKAGE)
+        centre += lift(others, self.usual)
         return (math.atanh(max(min(score, 0.9999), -0.9999)) - centre) * math.sqrt(known) / spread
 
     def false_match(self, surprise: float, people: int, looks: int) -> float:
@@ -47,6 +49,11 @@ class Calibration:
         tries = max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
         single = 0.5 * math.erfc(surprise / math.sqrt(2))
         return -math.expm1(tries * math.log1p(-min(single, 1 - 1e-12)))
+
+
+def lift(others: Floats, usual: float) -> float:
+    """By how much a look's scores against other people exceed a stranger's usual ones."""
+    return max(0.0, float(others.sum()) - usual * len(others)) / (len(others) + SHRINKAGE)
 
 
 def load_calibration(kind: str) -> Calibration:

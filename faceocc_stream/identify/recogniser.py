@@ -18,7 +18,7 @@ UNDECIDED = 0.25
 """A `false_match` too high for any setting, and too low to speak against the person."""
 ATOMS = 6
 """How many of each one's photos it is given: those nearest the probe."""
-RIVALRY = 0.55
+RIVALRY = 0.75
 """Nobody is named if the runner-up explains more than this share of what the winner does."""
 
 

@@ -51,8 +51,12 @@ class Crowd:
         young = now_s - track.born_s < (TRIAL_S if track.presence > 0.9 else TRIAL_S / 4)
         if not track.course.steady or (not track.verdict.settled and (young or track.verdict.looks)):
             return True
-        others = (other for other in self._tracks if other.started and other is not track)
-        return track.started and any(distance(track.patch.warp, other.patch.warp) < 1.5 for other in others)
+        here = track.course.at(now_s)
+        return track.started and any(
+            distance(here, other.course.at(now_s)) < (1.5 if other.started else OVERLAPPING)
+            for other in self._tracks
+            if other is not track
+        )
 
     def update(self, luma: Image, now_s: float, found: list[Detection] | None) -> None:
         """Follow the tracks into a frame. `found` is what a search of it gave; without one, only the eager move."""
