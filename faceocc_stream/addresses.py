@@ -27,8 +27,8 @@ class CameraUrl:
     def parse(cls, text: str) -> "CameraUrl":
         """Take a URL as people type it: the password may be percent-encoded or not. Errors never quote the URL."""
         text = text.strip()
-        if not text or re.search(r"[\x00-\x1f]", text):
-            raise ValueError("the URL is empty or holds a control character")
+        if not text or re.search(r"[\x00-\x1f\ud800-\udfff]", text):
+            raise ValueError("the URL is empty, is not UTF-8 or holds a control character")
         scheme, marked, rest = text.partition("://")
         if not marked:
             if re.match(r"(?i)(rtsps?|https?):|[^/@:]+:.*@", text):

@@ -20,8 +20,10 @@ import numpy as np
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-from faceocc_stream.client import OLDEST, Client
+from faceocc_stream import database
+from faceocc_stream.client import OLDEST, Client, Position
 from faceocc_stream.demo import stage
+from faceocc_stream.service import journal
 from tests.conftest import need
 
 FACEOCC = [sys.executable, "-m", "faceocc_stream"]
@@ -273,6 +275,17 @@ class Daemon(Stoppable):
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
         return self.process.wait(PATIENCE_S)
+
+    def finish(self, number=signal.SIGTERM):
+        """Stop the daemon, and check its exit and the whole story, whose end only the journal can still tell."""
+        assert self.stop(number) == 0, self.log()
+        position = Position(self.heard[-1].epoch, self.heard[-1].seq)
+        with database.opened(self.data) as connection:
+            while (page := journal.after(connection, position)).events:
+                self.heard += page.events
+                position = page.position
+        assert self.heard[-1].state == "stopped"
+        check_story(self.heard)
 
     def close(self):
         if self._client:

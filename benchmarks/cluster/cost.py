@@ -1,4 +1,4 @@
-"""The same streams, watched at the same time by a local daemon and by one on Ray, so that both meet the same machine."""
+"""The same streams, watched at the same time by a local daemon and by one on Ray, so that both meet the same load."""
 
 import shutil
 import time

@@ -4,7 +4,7 @@ import time
 
 from benchmarks.faults.site import Result, Site
 from tests.cluster import machines
-from tests.servers import Daemon, MediaServer, check_story, faceocc, until
+from tests.servers import Daemon, MediaServer, faceocc, until
 
 
 def measure(site: Site) -> Result:
@@ -32,7 +32,5 @@ def measure(site: Site) -> Result:
                 last = daemon.wait_for(camera="door", type="camera.up", after=last)
                 figures[f"{fault}_until_watched_s"] = round(time.monotonic() - began_s, 1)
                 last = daemon.wait_for(camera="door", type="identity.recognized", after=last)
-            daemon.stop()
-            daemon.wait_for(state="stopped", after=last)
-            check_story(daemon.heard)
+            daemon.finish()
     return figures, figures["forgotten_everywhere_s"] <= 5 and max(figures.values()) <= 30

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon, MediaServer, check_story, make_clip, running
+from tests.servers import Daemon, MediaServer, make_clip, running
 
 CAMERAS = ("north", "east", "south", "west")
 
@@ -34,9 +34,7 @@ def growth(daemon: Daemon, samples: list[Holdings]) -> Result:
     )
     figures = {key: [round(getattr(early, key), 1), round(getattr(late, key), 1)] for key in Holdings._fields}
     grown_pct, restarts = 100 * (late.memory_mb / early.memory_mb - 1), daemon.metric("restarts_total")
-    daemon.stop()
-    daemon.wait_for(state="stopped")
-    check_story(daemon.heard)
+    daemon.finish()
     held = grown_pct < 5 and late.descriptors <= early.descriptors and late.threads <= early.threads and not restarts
     return {
         **figures,

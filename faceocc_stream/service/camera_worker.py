@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from collections import Counter, deque
+from contextlib import ExitStack
 from functools import partial
 from typing import NoReturn
 
@@ -79,7 +80,9 @@ class CameraWorker:
     def _watch(self, analysis: Analysis) -> CameraFault:
         """Decode one connection for as long as it lasts."""
         try:
-            with open_camera(self._job.url, self._job.ffmpeg) as container:
+            with ExitStack() as stack:
+                with self._link.within(2 * STUCK_S):  # neither a name look-up nor a device heeds FFmpeg's timeout
+                    container = stack.enter_context(open_camera(self._job.url, self._job.ffmpeg))
                 feed = Feed(container, self._job.url, self._traffic)
                 with self._lock:
                     self._feed, self._sight = feed, Sight()

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+import msgspec
+
 from faceocc_stream.service.backoff import Backoff
 from faceocc_stream.service.logs import scrub
 from faceocc_stream.service.messages import REPORTS, Failed, Message, Pulse, Report, Stop, Unframer, framed
@@ -39,6 +41,13 @@ class _Hung(WorkerLost):
 
 class _Refused(WorkerLost):
     """The worker cannot do its job as configured."""
+
+
+def _decoded(body: bytes) -> Report:
+    try:
+        return REPORTS.decode(body)
+    except msgspec.DecodeError as error:  # one worker's fault must not become every camera's
+        raise WorkerLost(f"its process sent a malformed report: {str(error).splitlines()[0]}") from None
 
 
 class Keeper(ABC):
@@ -129,7 +138,7 @@ class Keeper(ABC):
             self._silent_s = 0
             chunk = await self._place.read()
             self._silent_s = None  # time spent waiting for the journal is not the worker's silence
-            for report in map(REPORTS.decode, unframer.feed(chunk)):
+            for report in map(_decoded, unframer.feed(chunk)):
                 if isinstance(report, Failed):
                     if not report.traceback:
                         raise _Refused(report.reason)

@@ -17,7 +17,7 @@ class RemoteMatcher:
     """Sends each look to the next of this machine's recognisers. For use by one thread."""
 
     def __init__(self) -> None:
-        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket = zmq.Context().socket(zmq.DEALER)
         self._socket.linger = 0
         self._socket.immediate = True
         self._socket.sndhwm = 4

@@ -41,8 +41,9 @@ class Publisher:
         self._sockets = sockets
         self._metrics = metrics
         self._data = config.data
-        self._connection = database.connect(config.data, busy_s=0.5)
+        self._connection = database.connect(config.data)
         self.recorder = Recorder(self._connection, config)
+        self._connection.execute("PRAGMA busy_timeout = 500")  # from here on, heartbeats go out between tries
         self._thread = ThreadPoolExecutor(1, "journal")  # so that a slow disk never stalls the loop
         self._queue: asyncio.Queue[Happened | Interrupt | asyncio.Event] = asyncio.Queue(MAX_QUEUED)
         self._queue.put_nowait(Interrupt(None))  # whatever the last run left open

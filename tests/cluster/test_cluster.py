@@ -9,7 +9,7 @@ import pytest
 from faceocc_stream.service.tokens import read_token
 from tests.cluster import machines
 from tests.cluster.machines import ADDRESS, CAMERAS
-from tests.servers import Daemon, MediaServer, check_story, faceocc, running, until
+from tests.servers import Daemon, MediaServer, faceocc, running, until
 
 PASSWORD = "zq-camera-password-zq"
 
@@ -60,10 +60,7 @@ def test_cameras_are_placed_by_label_and_move_when_their_machine_dies(cluster, s
         assert cluster.home(daemon, "free") is not doomed
         if doomed.name == "north":
             daemon.wait_for(camera="tied", state="no_room")
-        assert daemon.stop() == 0
-        for camera in ("tied", "free"):
-            daemon.wait_for(camera=camera, state="stopped")
-        check_story(daemon.heard)
+        daemon.finish()
 
     stored = [
         path
@@ -115,9 +112,7 @@ def test_a_machine_that_is_cut_off_and_returns_watches_nothing_twice_and_names_n
         assert not any(map(running, actors))
         assert readers(server, "door") == (1, 1)
         assert "identity.recognized" not in {event.type for event in daemon.fetch()[forgotten.seq :]}
-        assert daemon.stop() == 0
-        daemon.wait_for(state="stopped")
-        check_story(daemon.heard)
+        daemon.finish()
 
 
 @pytest.mark.slow
@@ -169,9 +164,7 @@ def test_a_restarted_supervisor_leaves_no_orphan_and_seq_goes_on(cluster, server
             assert again.epoch == first.epoch
             first = again
         assert readers(server, "door")[0] == 1
-        daemon.stop()
-        daemon.wait_for(state="stopped", after=first)
-        check_story(daemon.heard)
+        daemon.finish()
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import signal
 
 from faceocc_stream.client import OLDEST, Client
-from tests.servers import PATIENCE_S, Daemon, check_story, faceocc, until
+from tests.servers import PATIENCE_S, Daemon, faceocc, until
 
 NAME = "Augusta Byron-Løvelace"
 
@@ -28,9 +28,7 @@ def test_enrolling_and_forgetting_take_effect_and_an_open_track_keeps_no_name_al
         assert named.person_id not in said
         assert [path.name for path in daemon.data.iterdir() if NAME.encode() in path.read_bytes()] == []
         assert daemon.metric("restarts_total") == 0
-        assert daemon.stop() == 0
-        daemon.wait_for(camera="yard", state="stopped")
-        check_story(daemon.heard)
+        daemon.finish()
 
 
 def test_a_bad_configuration_is_refused_and_a_good_one_touches_only_what_changed(tmp_path, data, vigil):

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from faceocc_stream.client import OLDEST, Client
-from tests.servers import PATIENCE_S, Daemon, check_story, running, until
+from tests.servers import PATIENCE_S, Daemon, running, until
 
 
 @pytest.fixture
@@ -45,9 +45,7 @@ def test_workers_that_crash_or_hang_are_restarted_and_their_tracks_ended(daemon)
     assert not any(map(running, hung))
     assert [daemon.metric("restarts_total", role=role) for role in ("camera", "recogniser")] == [2, 2]
 
-    assert daemon.stop() == 0
-    daemon.wait_for(state="stopped")
-    check_story(daemon.heard)
+    daemon.finish()
 
 
 def test_a_killed_supervisor_leaves_no_child_and_its_successor_ends_its_tracks(daemon):
@@ -59,9 +57,7 @@ def test_a_killed_supervisor_leaves_no_child_and_its_successor_ends_its_tracks(d
     daemon.start()
     again = named(daemon, interrupted(daemon, event))
     assert again.epoch == event.epoch
-    assert daemon.stop(signal.SIGINT) == 0
-    daemon.wait_for(state="stopped")
-    check_story(daemon.heard)
+    daemon.finish(signal.SIGINT)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
