@@ -69,6 +69,10 @@ class Camera(Options):
     def _one_password(self) -> Self:
         if sum(map(bool, (self.url.password, self.password, self.password_file, self.password_credential))) > 1:
             raise ValueError("give the password once: in url, password, password_file or password_credential")
+        if (self.password or self.password_file or self.password_credential) and not (
+            self.username or self.url.username
+        ):
+            raise ValueError("there is a password but no username")
         return self
 
     def located(self) -> CameraUrl:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -24,10 +25,10 @@ from faceocc_stream import database
 from faceocc_stream.client import OLDEST, Client, Position
 from faceocc_stream.demo import stage
 from faceocc_stream.service import journal
-from tests.conftest import need
+from tests.conftest import ROOT, need
 
 FACEOCC = [sys.executable, "-m", "faceocc_stream"]
-PATIENCE_S = int(os.environ.get("PATIENCE_S", 90))
+PATIENCE_S = 90
 """Only a failing test waits this long."""
 
 
@@ -227,6 +228,11 @@ class Daemon(Stoppable):
 
     def get(self, path, **options):
         return httpx.get(f"http://127.0.0.1:{self.http_port}{path}", trust_env=False, timeout=30, **options)
+
+    def docker_health(self):
+        """The exit status of the Dockerfile's health check."""
+        _, _, script = json.loads(re.search(r"CMD (.*/healthz.*)", (ROOT / "Dockerfile").read_text())[1])
+        return subprocess.run([sys.executable, "-c", script.replace("9750", str(self.http_port))]).returncode
 
     def metric(self, name, /, **labels):
         """The sum of the samples of `faceocc_NAME` that have these labels."""

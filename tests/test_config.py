@@ -39,11 +39,11 @@ def test_variables_override_the_file_and_flags_override_both(load, monkeypatch):
     monkeypatch.setenv("FACEOCC_CAMERAS__DOOR__PASSWORD", "0123")
     text = 'cooldown_s = 1\nhttp = "127.0.0.1:1"\n[journal]\nmax_mb = 1\nmax_days = 1\n'
     text += '[cameras.door]\nurl = "a.mp4"\nloop = true'
-    config = load(text, http="127.0.0.1:3", events=None, cameras={"door": "rtsp://door/live"})
+    config = load(text, http="127.0.0.1:3", events=None, cameras={"door": "rtsp://u@door/live"})
     assert (config.cooldown_s, config.http.port, config.journal.max_mb, config.journal.max_days) == (2, 3, 2, 1)
     assert config.metrics == ("0.0.0.0", 9750)
     assert config.recognition.models == Path("/models")
-    assert (config.cameras["door"].located().reveal(), config.cameras["door"].loop) == ("rtsp://:0123@door/live", True)
+    assert (config.cameras["door"].located().reveal(), config.cameras["door"].loop) == ("rtsp://u:0123@door/live", True)
 
 
 def test_relative_paths_start_from_the_file(load, tmp_path):
@@ -89,6 +89,7 @@ def test_a_password_can_be_a_systemd_credential(load, tmp_path, monkeypatch):
         ('cameras.a = {url = "a", zones.watch = [[[0, 0], [640, 0], [0, 1]]]}', "less than or equal to 1"),
         ('cameras."a\\nb" = "a"', "control character"),
         ('cameras = {a = "a", " a" = "b"}', "two cameras are named a"),
+        ('cameras.a = {url = "rtsp://b", password = "hunter2"}', "no username"),
         ("http = 8750", "http: must be text"),
         ("cooldown_s = nan", "cooldown_s"),
         ('data = "C:\\Users\\hunter2"', "not valid TOML"),

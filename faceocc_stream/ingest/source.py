@@ -99,6 +99,8 @@ class Traffic:
     """Running totals of one camera, over all of its connections."""
 
     packets: int = 0
+    fed: int = 0
+    """Packets given to the decoder."""
     skipped: int = 0
     """Packets left undecoded, to catch up."""
     backlog_s: float = 0.0
@@ -162,6 +164,7 @@ class Feed:
             if skipping:
                 self._traffic.skipped += 1
             else:
+                self._traffic.fed += 1
                 yield packet
             if self.active_s - self._pictured_s > NO_PICTURE_S:
                 raise CameraFault("corrupt", f"no frame could be decoded for {NO_PICTURE_S:.0f} s")

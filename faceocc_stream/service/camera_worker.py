@@ -112,7 +112,7 @@ class CameraWorker:
 
     def _status(self) -> CameraStatus:
         analysis, traffic = self._analysis, self._traffic
-        totals = self._frames + Counter(packets=traffic.packets, backlog=traffic.skipped)
+        totals = self._frames + Counter(packets=traffic.packets, fed=traffic.fed, backlog=traffic.skipped)
         totals["overload"] = analysis.dropped if analysis else 0
         second, self._reported = totals - self._reported, totals
         backlog_s, traffic.backlog_s = traffic.backlog_s, 0.0
@@ -135,9 +135,9 @@ class CameraWorker:
             frame, before = analysis.newest, self._sight.state
             if not second["packets"]:
                 self._sight.second("frozen")
-            elif second["corrupt"] or not second["decoded"] or not frame:
+            elif second["corrupt"] or (second["fed"] > 1 and not second["decoded"]):
                 self._sight.second("corrupt")
-            else:
+            elif second["decoded"] and frame:  # otherwise decoding has merely had no turn
                 self._sight.second(judge_picture(frame.luma))
             if (state := self._sight.state) != before:
                 self._tell(state, REASONS.get(state, "the picture is back"))

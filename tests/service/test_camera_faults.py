@@ -93,4 +93,5 @@ def test_a_daemon_that_sees_nothing_does_not_look_healthy(tmp_path, models):
     with Daemon(tmp_path, {"door": f"http://127.0.0.1:{free_port()}/video"}) as daemon:
         daemon.wait_for(state="unreachable")
         assert daemon.get("/healthz").status_code == 503
+        assert daemon.docker_health() == 1
         assert daemon.metric("camera_up") == 0

@@ -24,8 +24,6 @@ from tests.servers import FACEOCC, PATIENCE_S, Daemon, MediaServer, free_port, l
 PASSWORD = "zq/9#p@ss?%zq"
 CAMERA = 'Tür "1"/a'
 
-pytestmark = pytest.mark.xdist_group("end_to_end")
-
 
 @pytest.fixture(scope="module")
 def site(cast, enrolled, tmp_path_factory):
@@ -56,6 +54,7 @@ def test_a_plain_subscriber_receives_the_names_and_metrics_count_them(site, cast
     assert site.metric("event_latency_seconds_count") >= len(named)
     assert until(lambda: site.metric("frames_analysed_total")) <= site.metric("frames_decoded_total")
     assert site.get("/healthz").json()["status"] == "ok"
+    assert site.docker_health() == 0
 
 
 def test_events_follow_the_published_schema(site):

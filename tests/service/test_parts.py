@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceocc_stream.addresses import CameraUrl
+from faceocc_stream.errors import FaceoccError
 from faceocc_stream.identify.look import Look
 from faceocc_stream.service import logs, messages
 from faceocc_stream.service.backoff import Backoff
@@ -86,7 +87,7 @@ def test_no_spelling_of_a_password_gets_through_the_log(log_format):
 
 def test_a_file_is_reloaded_only_once_it_has_stopped_changing(tmp_path):
     path = tmp_path / "faceocc.toml"
-    path.write_text('cameras.a = {url = "rtsp://a", password_file = "pass"}')
+    path.write_text('cameras.a = {url = "rtsp://u@a", password_file = "pass"}')
     source = SettingsSource(path, {})
     source.load()
     assert not source.changed()
@@ -98,3 +99,6 @@ def test_a_file_is_reloaded_only_once_it_has_stopped_changing(tmp_path):
         assert not source.changed()
     assert source.changed()
     assert (source.load().cooldown_s, source.changed()) == (1, False)
+    path.write_text("")
+    with pytest.raises(FaceoccError, match="is empty"):
+        source.load()
