@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 import click
+import cv2
 
 ROOT = Path(__file__).parent.parent
 FACEOCC = [sys.executable, "-m", "faceocc_stream"]
@@ -24,6 +25,7 @@ class Yardstick:
     """Where scenes and galleries are kept between runs."""
 
     def module(self, name: str) -> ModuleType:
+        cv2.utils.logging.setLogLevel(0)
         sys.dont_write_bytecode = True
         sys.path.append(str(self.shared / "yardstick"))
         return importlib.import_module(name)
