@@ -69,4 +69,4 @@ def measure(site: Site, clip: Path | None, seconds: float) -> Result:
         "cores_with_no_camera": {name: round(idle[name], 4) for name in ("local", "supervisor", "head", "worker")},
         "frames_dropped_pct": dropped,
     }
-    return figures, more_pct <= 15
+    return figures, more_pct <= 15 and max(dropped) < 5  # a saturated machine measures nothing

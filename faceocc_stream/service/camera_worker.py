@@ -1,5 +1,6 @@
 """A camera's process. One thread keeps the connection and decodes, one analyses, one takes orders, one reports."""
 
+import gc
 import sys
 import threading
 import time
@@ -69,6 +70,8 @@ class CameraWorker:
             analysis.later(partial(analysis.finish, interrupted=fault.state != "ended"))
             analysis.later(finished.set)
             finished.wait()
+            if self._frames["decoded"] > decoded:
+                gc.collect()  # a closed connection's decoder, with all its frames, is left in a reference cycle
             if fault.state == "ended" and self._job.loop and lasted_s > 0.5:
                 continue
             with self._lock:
