@@ -1,7 +1,6 @@
 """python -m benchmarks.same_names SCENES: does `run`, over RTSP, name the same people as `scan` does in the file?"""
 
 import json
-import signal
 import subprocess
 import sys
 import tempfile
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from tests.servers import Daemon, MediaServer, faceocc, ffmpeg
+from tests.servers import Daemon, MediaServer, faceocc, ffmpeg, make_clip
 
 
 @click.command()
@@ -24,10 +23,12 @@ def main(scenes: Path, scene: str, seconds: int) -> None:
         faceocc("enroll", "--data", data, scenes / "people")
         events = map(json.loads, faceocc("scan", "--data", data, clip, check=True).stdout.splitlines())
         scanned = {event["person"] for event in events if event["type"] == "identity.recognized"}
-        with Daemon(name) as daemon:
-            daemon.configure({"door": server.publish("door", clip, loop=False)})
-            daemon.process.send_signal(signal.SIGHUP)
-            daemon.wait_for(state="dropped", patience_s=seconds + 60)
+        with Daemon(name, {"door": server.publish("door", make_clip(Path(name, "before.mp4")))}) as daemon:
+            ready = daemon.wait_for(state="watching")  # so that nobody passes while it is still starting
+            server.publish("door", clip, loop=False)
+            daemon.wait_for(
+                state="dropped", after=daemon.wait_for(state="watching", after=ready), patience_s=seconds + 60
+            )
             watched = {event.person for event in daemon.heard if event.type == "identity.recognized"}
             dropped = daemon.metric("frames_dropped_total") / daemon.metric("frames_decoded_total")
             quick = daemon.metric("event_latency_seconds_bucket", le="0.3") / daemon.metric(

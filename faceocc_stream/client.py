@@ -67,6 +67,7 @@ class Client:
         self._needs_replay = bool(token or token_file or after)
         self._follower = Follower(after, time.monotonic())
         self._heard_s: float | None = time.monotonic()
+        self._stepped_s = time.monotonic()
         self._context = zmq.Context()
         self._live = self._connect(zmq.SUB, self._endpoints.events)
         self._live.subscribe(b"")
@@ -123,7 +124,9 @@ class Client:
 
     def _step(self) -> Event | Gap | None:
         """Do what can be done without waiting."""
-        follower = self._follower
+        follower, before_s, self._stepped_s = self._follower, self._stepped_s, time.monotonic()
+        if self._heard_s and self._stepped_s - before_s > 1:  # it was the caller who was away
+            self._heard_s = self._stepped_s
         try:
             while not follower.ready and self._replay.poll(0):
                 number, _, body = self._replay.recv_multipart()

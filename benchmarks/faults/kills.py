@@ -2,9 +2,11 @@
 
 import random
 import subprocess
+import threading
 import time
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 import psutil
 import zmq
@@ -12,7 +14,7 @@ import zmq
 from benchmarks.faults.site import Result, Site
 from faceocc_stream import database
 from faceocc_stream.demo import orl, stage
-from faceocc_stream.events import EVENTS
+from faceocc_stream.events import EVENTS, Event
 from faceocc_stream.gallery.store import Gallery
 from tests.servers import FACEOCC, Daemon, running, until
 
@@ -21,10 +23,7 @@ def measure(site: Site) -> Result:
     rng, kills, damaged, orphans = random.Random(0), Counter[str](), 0, 0
     cameras = {name: {"url": site.clip, "loop": True} for name in ("door", "yard")}
     enrolment_s = _enrol(site, 1, None)
-    with Daemon(site.folder, cameras) as daemon, zmq.Context() as context, context.socket(zmq.SUB) as plain:
-        plain.rcvhwm, plain.reconnect_ivl = 0, 10
-        plain.connect(daemon.events)
-        plain.subscribe(b"")
+    with Daemon(site.folder, cameras) as daemon, _subscribed(daemon.events) as live:
         while kills.total() < 100 * site.scale:
             time.sleep(rng.uniform(0, 3))
             victim = rng.choice(("supervisor", "child", "enrolment"))
@@ -50,14 +49,36 @@ def measure(site: Site) -> Result:
         time.sleep(5)
         daemon.wait_for(type="identity.recognized", after=daemon.fetch(1)[-1])
         daemon.finish()
-        live = [EVENTS.validate_json(plain.recv_multipart()[1]) for _ in iter(lambda: plain.poll(100), 0)]
     published = {event.to_json() for event in live if event.type != "heartbeat"}
     replayed = Counter(event.to_json() for event in daemon.heard)
     missed, twice = len(published - replayed.keys()), replayed.total() - len(replayed)
     interrupted = sum(getattr(event, "outcome", None) == "interrupted" for event in daemon.heard)
     figures = {"kills": kills, "damaged": damaged, "orphans": orphans, "published": len(published)}
     figures |= {"delivered": len(replayed), "missed": missed, "twice": twice, "tracks_interrupted": interrupted}
-    return figures, not (damaged or orphans or missed or twice)
+    return figures, not (damaged or orphans or missed or twice) and len(published) > len(replayed) / 2
+
+
+@contextmanager
+def _subscribed(endpoint: str) -> Iterator[list[Event]]:
+    """A list that fills with what is published. It takes a thread: a socket resubscribes only while it is polled."""
+    live: list[Event] = []
+    done = threading.Event()
+
+    def listen() -> None:
+        with zmq.Context() as context, context.socket(zmq.SUB) as plain:
+            plain.reconnect_ivl = 10
+            plain.connect(endpoint)
+            plain.subscribe(b"")
+            while (waiting := plain.poll(100)) or not done.is_set():
+                if waiting:
+                    live.append(EVENTS.validate_json(plain.recv_multipart()[1]))
+
+    (thread := threading.Thread(target=listen)).start()
+    try:
+        yield live
+    finally:
+        done.set()
+        thread.join()
 
 
 def _enrol(site: Site, person: int, kill_after_s: float | None) -> float:
