@@ -21,17 +21,18 @@ from faceocc_stream.faces import (
     compose,
     crop,
     grey,
-    share,
     similarity,
 )
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.recogniser import Recogniser
+from faceocc_stream.identify.src import represent
 from faceocc_stream.ingest.decode import read_file
 from faceocc_stream.ingest.photos import read_photo
 from faceocc_stream.models import load_detector, load_encoder
 from faceocc_stream.occlusion.locator import load_locator
 from faceocc_stream.occlusion.prior import load_prior
 from faceocc_stream.occlusion.recover import spread
+from faceocc_stream.occlusion.subspace import shrink
 from faceocc_stream.options import Recognition
 from faceocc_stream.stitch.canvas import Canvas
 from faceocc_stream.stitch.lucas_kanade import BACKWARD, IDENTITY, align
@@ -151,6 +152,10 @@ def _placed(picture: Face, visible: Mask, warp: Warp) -> Look:
     return Look(crop(picture, warp), seen)
 
 
+def _whole(frame: Image, warp: Warp, place: Placer) -> Face:
+    return crop(frame, compose(warp, place(crop(frame, warp), WHOLE)))
+
+
 def stitch_run(run: list[Sighting], place: Placer, rng: Generator) -> tuple[Look, list[Look]]:
     """The canvas from one random patch of each frame, and those patches by themselves."""
     canvas, patches = Canvas(OVAL, stiffness=0.1, min_agreement=0.4), []
@@ -176,21 +181,33 @@ def split(folder: Path) -> tuple[list[Sighting], list[list[Sighting]]]:
     ]
 
 
+def by_plain_pixels(gallery: dict[str, list[Face]], look: Look) -> str:
+    """SRC as in the paper. Unlike the `classic` profile, it also sees each recording's lighting."""
+    people = [person for person, faces in gallery.items() for _ in faces]
+    atoms = np.array([shrink(face, 28).ravel() for faces in gallery.values() for face in faces])
+    probe, visible = shrink(look.face, 28).ravel(), shrink(look.visible, 28).ravel() > 0.99
+    labels = np.array([people.index(person) for person in people])
+    return people[represent(atoms, labels, probe, visible=visible, tolerance=0.05).best]
+
+
 def video(study: Study) -> None:
     people, rows = {folder.name: split(folder) for folder in sorted((study.data / "clips").iterdir())}, []
     for name, place in (("Template", by_template), ("Locator", by_locator)):
-        gallery, stitched, singles, rng = {}, [], [], np.random.default_rng(0)
+        gallery, stitched, singles, whole, rng = {}, [], [], [], np.random.default_rng(0)
         for person, (training, runs) in people.items():
-            gallery[person] = [crop(frame, compose(warp, place(crop(frame, warp), WHOLE))) for frame, warp in training]
+            gallery[person] = [_whole(*sighting, place) for sighting in training]
+            whole += [(person, Look(_whole(*run[len(run) // 2], place), WHOLE)) for run in runs]
             for look, patches in (stitch_run(run, place, rng) for run in runs):
                 stitched.append((person, look))
                 singles += [(person, patch) for patch in patches]
-        recogniser, cells = enrolled(gallery), []
-        for trials in (stitched, singles):
-            right = sum(recogniser.match(look).person == person for person, look in trials)
-            cells.append(f"{right} of {len(trials)}, {right / len(trials):.0%}")
-        rows.append([name, *cells, f"{np.mean([share(look.visible) for _, look in stitched]):.0%}"])
-    study.table("video", f"Video: {len(people)} people", ["Placed by", "Stitched", "Single patches", "Face seen"], rows)
+        recogniser = enrolled(gallery)
+        verdicts = [
+            [recogniser.match(look).person == person for person, look in one] for one in (stitched, singles, whole)
+        ]
+        verdicts.append([by_plain_pixels(gallery, look) == person for person, look in stitched])
+        rows.append([name, *(f"{sum(right)} of {len(right)}, {np.mean(right):.0%}" for right in verdicts)])
+    head = ["Placed by", "Stitched", "Single patches", "Whole frames", "Stitched, plain pixels"]
+    study.table("video", f"Video: {len(people)} people", head, rows)
     pictures = [
         [*faces, *(look.face * look.visible for who, look in stitched if who == name)]
         for name, faces in gallery.items()
