@@ -35,5 +35,5 @@ $(VENV)/.package: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.test: pyproject.toml | $(BIN)/python
-	$(PIP) install --editable '.[test,lint]'
+	$(PIP) install --editable '.[cluster,test,lint]'
 	touch $@
