@@ -123,7 +123,7 @@ def table_1(start, visible, model, weights, draws):
     for cycle in draws:
         waiting = list(hidden)
         while waiting:
-            parents = [sum(confidence[patch_of(*place)].tolist()) / len(AROUND) for place in waiting]
+            parents = [float(np.float32(confidence[patch_of(*place)].mean())) for place in waiting]
             place = waiting.pop(np.argmax(parents))
             deviation = confidence * values + (1 - confidence) * start - model.mean
             deviation[place] = 0

@@ -1,6 +1,7 @@
 """Confidence-oriented sampling (Lin and Tang, table 1 and 27 to 31), compiled by Numba."""
 
 import heapq
+import math
 from typing import Literal
 
 import numpy as np
@@ -108,7 +109,9 @@ def _parent_confidence(confidence: Floats, row: int, column: int) -> float:
     total = 0.0
     for step in range(len(AROUND)):
         total += confidence[neighbour(row, column, step)]
-    return total / len(AROUND)
+    # Rounded, so that equal sums tie whatever the order of their terms, and the first pixel wins on every machine.
+    fraction, exponent = math.frexp(total / len(AROUND))
+    return math.ldexp(float(np.float32(fraction)), exponent)
 
 
 @compiled()
