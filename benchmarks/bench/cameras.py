@@ -18,8 +18,8 @@ LOOP_S = 60
 """The length of `doorway`."""
 
 
-def _names(events: list[dict], until_s: float = float("inf")) -> set[str]:
-    return {one["person"] for one in events if one["type"] == "identity.recognized" and one["pts"] < until_s}
+def _names(events: list[dict]) -> set[str]:
+    return {one["person"] for one in events if one["type"] == "identity.recognized"}
 
 
 def _scanned(video: Path, data: Path) -> list[dict]:
@@ -81,18 +81,3 @@ def cameras(yardstick: Yardstick) -> None:
     title = f"`doorway` over RTSP on {cores} cores, which also serve the streams"
     table(title, (*header, "Events within 300 ms", "Cameras with scan's names"), rows())
     click.echo(f"\nThe baseline's cost, {peer['baseline']}, allows {int(cores / peer['baseline'])} cameras.")
-
-
-def agreement(yardstick: Yardstick) -> None:
-    """The daemon over RTSP against `scan`, on the first three minutes of `clear`."""
-    video, data, length_s = yardstick.scene("clear"), yardstick.gallery(yardstick.out / "people"), 180
-    with TemporaryDirectory() as scratch, MediaServer(scratch) as server:
-        url = server.publish("clear", video, loop=False, extra=("-t", length_s))
-        with Daemon(scratch, {"clear": url}, data=data) as daemon:
-            daemon.wait_for(after=daemon.wait_for(type="camera.up"), type="camera.down", patience_s=length_s + 30)
-            skip = max(index for index, event in enumerate(daemon.heard) if event.type == "camera.up")
-            live = _names([event.model_dump() for event in daemon.heard[skip:]])
-    scanned = _names(_scanned(video, data), length_s)
-    click.echo(
-        f"\nIn three minutes of `clear`, scan names {len(scanned)}, run {len(live)}, and both {len(live & scanned)}."
-    )
