@@ -1,6 +1,6 @@
 """Fit how well strangers score: `python -m fitting.calibration SCENES DATA`.
 
-SCENES holds staged scenes of the tuning cast at seed 0, each a video with its ground truth, and their gallery in `people`.
+SCENES holds staged scenes of the tuning cast at seed 0, with their ground truth, and their gallery in `people`.
 """
 
 import json
