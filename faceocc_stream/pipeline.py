@@ -26,6 +26,10 @@ of the whole picture. Settled tracks take a patch at each search."""
 
 
 class Pipeline:
+    _stepped_s: float
+    _searched_s: float
+    _swept_s: float
+
     def __init__(
         self,
         camera: str,
@@ -80,9 +84,7 @@ class Pipeline:
         cutter = Cutter(load_locator(), self._judge.prior, self._scenery, self._stages)
         self._crowd = Crowd(cutter, self._announce.shape, self._zones, self._rate, self._meter)
         self._gate, self._searches = MotionGate(), 0
-        self._stepped_s: float = -math.inf
-        self._searched_s: float = -math.inf
-        self._swept_s: float = -math.inf
+        self._stepped_s = self._searched_s = self._swept_s = -math.inf
 
     def _restart(self, *, interrupted: bool, shape: tuple[int, ...] | None = None) -> None:
         for track in self._crowd:
