@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-import click
 import numpy as np
 
 from benchmarks.accuracy import occluders
@@ -43,13 +42,14 @@ def _videos(yardstick: Yardstick) -> Iterator[Path]:
 
 def product(yardstick: Yardstick) -> None:
     def row(video: Path) -> list[object]:
-        score = yardstick.score(video, _product(yardstick, video).events)
+        run = _product(yardstick, video)
+        score = yardstick.score(video, run.events)
         strangers = f"{score['strangers_named']} of {score['strangers']}"
         named = score["named_pct"], score["misnamed"], strangers, score["median_delay_s"], score["repeats"]
-        return [f"`{video.stem}`", *named]
+        return [f"`{video.stem}`", *named, run.shortlist_changes]
 
     header = "Scene", "Named, %", "Misnamed", "Strangers named", "Median delay, s", "Announced twice"
-    table("At default settings", header, map(row, _videos(yardstick)))
+    table("At default settings", (*header, "Changed by the shortlist"), map(row, _videos(yardstick)))
 
 
 def strangers(yardstick: Yardstick) -> None:
@@ -61,8 +61,6 @@ def strangers(yardstick: Yardstick) -> None:
     rows = [row("Whole gallery", runs, 0), *(row(f"Gallery of {size}", runs, size) for size in SMALL_GALLERIES)]
     rows.append(row("Lingering for a minute", [_product(yardstick, occluders.lingering(yardstick))], 0))
     table("Share of judged strangers named, by `false_match_rate`", ["", "Tracks", *map(str, RATES)], rows)
-    changes, looks = sum(run.shortlist_changes for run in runs), sum(run.looks for run in runs)
-    click.echo(f"\nThe shortlist changed the name at {changes} of {looks} looks.")
 
 
 def stages(yardstick: Yardstick) -> None:

@@ -28,9 +28,8 @@ class Watched:
     events: list[dict[str, Any]] = field(default_factory=list)
     chances: dict[int, list[float]] = field(default_factory=dict)
     """By the gallery's size (0 for all of it), each judged stranger's least `false_match`."""
-    looks: int = 0
     shortlist_changes: int = 0
-    """Looks at which SRC on the whole gallery would have named differently."""
+    """Passes in which SRC on the whole gallery would have given other names, from the same looks."""
 
 
 class Audit:
@@ -42,6 +41,7 @@ class Audit:
         self.product, self._unabridged = self._recogniser(gallery), self._recogniser(gallery, shortlist=10**6)
         self._asked: dict[int, Recogniser] = {}
         self._least: dict[int, float] = {}
+        self._names: tuple[set[str], set[str]] = set(), set()
         self.watched = Watched(chances=defaultdict(list))
 
     def _recogniser(self, gallery: Changes, **options: int) -> Recogniser:
@@ -50,6 +50,8 @@ class Audit:
         return recogniser
 
     def begin_pass(self, *, stranger: bool) -> None:
+        self.watched.shortlist_changes += self._names[0] != self._names[1]
+        self._names = set(), set()
         for size, chance in self._least.items():
             self.watched.chances[size].append(chance)
         self._least, self._asked = {}, {0: self.product} if stranger else {}
@@ -62,9 +64,9 @@ class Audit:
         for size, recogniser in self._asked.items():
             self._least[size] = min(self._least.get(size, 1.0), recogniser.weigh(*evidence).false_match)
         both = [recogniser.weigh(*evidence) for recogniser in (self.product, self._unabridged)]
-        names = {one.person_id * (one.false_match <= self._recognition.false_match_rate) for one in both}
-        self.watched.looks += 1
-        self.watched.shortlist_changes += len(names) > 1
+        for names, one in zip(self._names, both, strict=True):
+            if one.false_match <= self._recognition.false_match_rate:
+                names.add(one.person_id)
         return both[0]
 
 
