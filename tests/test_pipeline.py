@@ -12,8 +12,8 @@ from faceocc_stream.tracking.crowd import MAX_TRACKS
 from tests.watching import Shot, feed, frame, parts, pipeline, portrait, recogniser, stories, watch
 
 pytestmark = pytest.mark.usefixtures("models")
-ENROLLED = (5, 10, 12, 21)
-"""5 and 21 look alike."""
+ENROLLED = (5, 8, 10, 12, 21)
+"""5 and 21 look alike, and so do 8 and 12: enough that one of a pair, as a stranger, can reach the other's name."""
 
 
 def named(person):
