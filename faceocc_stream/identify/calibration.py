@@ -14,6 +14,8 @@ TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
 FEWEST_PEOPLE = 20
 """A smaller gallery is held to the threshold of one this size. Some faces draw several times their share of false
 matches, and among a few people that neither averages out nor shows."""
+CAUTION = 1.5
+"""The fit is mostly to people with one photo. Against people with two, tuning strangers match this much more often."""
 SHRINKAGE = 4
 """How many people the fitted `usual` counts for, against the gallery's own."""
 PASS_LOOKS, MOST_TRIES = 8, 20
@@ -46,7 +48,7 @@ class Calibration:
         The tail is fitted to the best look of a short pass. A track that lingers has more tries, though ever weaker
         ones, because each only adds to a running mean.
         """
-        tries = max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
+        tries = CAUTION * max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
         single = 0.5 * math.erfc(surprise / math.sqrt(2))
         return -math.expm1(tries * math.log1p(-min(single, 1 - 1e-12)))
 

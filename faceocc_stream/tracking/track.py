@@ -25,6 +25,8 @@ FAINT, PLAIN = 0.002, 0.3
 """Presences: Lucas-Kanade may carry a track on a faint face, but only a plain one is believed without it."""
 MIN_AGREEMENT, DROP = 0.4, 0.25
 """A patch is another face, or misaligned, if it agrees with the canvas less than this, or by this less than usual."""
+SPARE = 0.05
+"""A canvas that shows no more of the face than this beyond a patch is not worth its blur."""
 
 
 def _new_canvas() -> Canvas:
@@ -143,9 +145,10 @@ class Track:
         return self.coverage >= 0.9 or (self.frames >= 3 and self._gain < 0.03)
 
     def look(self, prior: FacePrior, stages: Stages) -> Look:
-        """The newest patch if it shows the whole face, and otherwise the canvas; gaps filled."""
+        """The newest patch if it shows about all that the canvas does, and otherwise the canvas; gaps filled."""
         self.unlooked = 0
-        if not stages.stitching or (not self.lost and self._stitched_last and self.patch.share >= 0.96):
+        enough = self.patch.share >= share(self.canvas.visible) - SPARE
+        if not stages.stitching or (not self.lost and self._stitched_last and enough):
             face, visible = self.patch.face, self.patch.weight > 0.3
         else:
             self.canvas.refine()
