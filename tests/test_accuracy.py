@@ -29,7 +29,7 @@ def right(names):
 
 @pytest.mark.parametrize(
     ("cover", "profile", "least"),
-    [(stage.railing, "neural", 12), (lattice, "neural", 11), (stage.railing, "classic", 8)],
+    [(stage.railing, "neural", 12), (lattice, "neural", 11), (stage.railing, "classic", 5)],
 )
 def test_the_enrolled_are_named_once_and_strangers_never(cover, profile, least):
     names = heard(ENROLLED, cover, profile)

@@ -41,7 +41,7 @@ def _seconds(video: Path) -> float:
 def scenes(yardstick: Yardstick) -> None:
     videos = [*map(yardstick.scene, HALLS), *(weather.render(yardstick, name) for name in weather.EFFECTS)]
     data = yardstick.gallery(yardstick.out / "people")
-    moment = make_clip(yardstick.out / "moment.mp4", "color=size=64x64:rate=1", 1)
+    moment = make_clip(yardstick.out / "moment.mp4", "color=size=64x64:rate=5", 1)
     start_s = min(timed("scan", "--data", data, moment).cpu_s for _ in range(3))
 
     def row(video: Path) -> list[object]:
