@@ -18,8 +18,8 @@ from faceocc_stream.errors import FaceoccError
 from faceocc_stream.events import CameraEvent, IdentityRecognized, IdentityUnknown, TrackEvent
 from faceocc_stream.options import Recognition
 
-ENROLLED, STRANGER = (5, 21, 10), 30
-"""People of the ORL database."""
+ENROLLED, STRANGER = (5, 11, 9), 30
+"""People of the ORL database. The enrolled are ones whom even the `classic` profile names reliably."""
 PATIENCE_S = 180
 
 
