@@ -14,8 +14,8 @@ from benchmarks.bench.commands import timed
 from benchmarks.yardstick import Yardstick, table
 from tests.servers import Daemon, MediaServer, until
 
-LOOP_S = 60
-"""The length of `doorway`."""
+LOOP_S, VISIT_S = 60, 12
+"""The length of `doorway`, and the time from one of its visitors to the next."""
 
 
 def _names(events: list[dict]) -> set[str]:
@@ -29,8 +29,10 @@ def _scanned(video: Path, data: Path) -> list[dict]:
 def _load(video: Path, data: Path, count: int, expected: set[str]) -> dict[str, float]:
     """Watch `count` copies of a looping video, out of step, for one whole loop after they have all connected."""
     with TemporaryDirectory() as scratch, MediaServer(scratch) as server:
-        starts = (2 * (7 * number % (LOOP_S // 2)) for number in range(count))  # on keyframes
-        urls = {f"c{number}": server.publish(f"c{number}", video, start_s=at) for number, at in enumerate(starts)}
+        urls = {}
+        for number in range(count):  # each starts later than the last; seeking would upset FFmpeg's pace as it loops
+            urls[f"c{number}"] = server.publish(f"c{number}", video)
+            time.sleep(VISIT_S / count)
         until(lambda: server.log().count("is publishing") >= count)
         began = time.monotonic()
         with Daemon(scratch, urls, data=data) as daemon:
