@@ -72,7 +72,7 @@ def cameras(yardstick: Yardstick) -> None:
     expected, peer = _names(_scanned(video, data)), yardstick.baseline("cost", video)
 
     def rows() -> Iterator[list[object]]:
-        for count in (1, *range(5 * cores, 100 * cores, 3 * cores)):
+        for count in (1, *range(5 * cores, 100 * cores, 3)):
             load = _load(video, data, count, expected)
             costs = f"{load['ready_s']:.1f}", f"{load['cpu']:.3f}", f"{load['megabytes']:.0f}"
             yield [count, *costs, f"{load['backlog_s']:.2f}", load["dropped"], f"{load['prompt']:.1%}", load["same"]]
