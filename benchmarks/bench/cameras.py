@@ -5,6 +5,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -24,6 +25,13 @@ def _names(events: list[dict]) -> set[str]:
 
 def _scanned(video: Path, data: Path) -> list[dict]:
     return [json.loads(line) for line in timed("scan", "--data", data, video).output.splitlines()]
+
+
+def _heard(daemon: Daemon) -> list:
+    """Every event up to now. One `fetch` may stop between two pages of replay."""
+    now = datetime.now(UTC)
+    until(lambda: daemon.fetch() and daemon.heard[-1].time > now)
+    return daemon.heard
 
 
 def _load(video: Path, data: Path, count: int, expected: set[str]) -> dict[str, float]:
@@ -48,11 +56,11 @@ def _load(video: Path, data: Path, count: int, expected: set[str]) -> dict[str, 
                     cpu_s=sum(sum(process.cpu_times()[:2]) for process in daemon.family()),
                 )
 
-            before, skip, backlog_s, began = counters(), len(daemon.fetch()), 0.0, time.monotonic()
+            before, skip, backlog_s, began = counters(), len(_heard(daemon)), 0.0, time.monotonic()
             while (elapsed_s := time.monotonic() - began) < LOOP_S + 5:
                 time.sleep(2)
                 backlog_s = max(backlog_s, daemon.metric("decode_backlog_seconds") / count)
-            during, heard = counters() - before, [event.model_dump() for event in daemon.fetch()[skip:]]
+            during, heard = counters() - before, [event.model_dump() for event in _heard(daemon)[skip:]]
             megabytes = sum(process.memory_full_info().pss for process in daemon.family()) / 1e6
     same = sum(_names([one for one in heard if one.get("camera") == name]) == expected for name in urls)
     return {
