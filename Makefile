@@ -15,16 +15,17 @@ lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 models: $(VENV)/.test
-	$(BIN)/python -m tests.fetch_models
+	$(BIN)/python -m harness.fetch_models
 
 # These take minutes to an hour. All but `faults` and `cluster` read the research data in ../shared.
 accuracy papers bench faults: $(VENV)/.test models
 	$(BIN)/python -m benchmarks.$@
 
 cluster: $(VENV)/.test models
-	$(BIN)/pytest -m slow tests/cluster
+	$(BIN)/pytest -m slow tests/service/placement
 	$(BIN)/python -m benchmarks.cluster
 
 $(BIN)/python:

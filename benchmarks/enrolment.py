@@ -12,19 +12,18 @@ import click
 import cv2
 import numpy as np
 
-from faceocc_stream import database
-from faceocc_stream.config import load_config
+from faceocc_stream.detect.stills import find_faces
+from faceocc_stream.enrol.enrolment import CLEAR_MATCH
+from faceocc_stream.enrol.examine import Examiner
+from faceocc_stream.enrol.quality import judge_photo
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.faces import Image, crop, grey
-from faceocc_stream.gallery.backup import back_up, open_backup, restore
-from faceocc_stream.gallery.enrolment import CLEAR_MATCH
-from faceocc_stream.gallery.examine import Examiner
-from faceocc_stream.gallery.quality import judge_photo
-from faceocc_stream.gallery.store import Gallery, Portrait
-from faceocc_stream.identify.features import unit
+from faceocc_stream.faces import Image, crop, grey, unit
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.ingest.photos import read_photo
-from faceocc_stream.ingest.stills import find_faces
+from faceocc_stream.media.photos import read_photo
+from faceocc_stream.settings.config import load_config
+from faceocc_stream.store import database
+from faceocc_stream.store.backup import back_up, open_backup, restore
+from faceocc_stream.store.gallery import Gallery, Portrait
 
 LFW_FACE_WIDTH = 96
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from tests.servers import Daemon, MediaServer, faceocc, ffmpeg, make_clip
+from harness.servers import Daemon, MediaServer, faceocc, ffmpeg, make_clip
 
 
 @click.command()

@@ -14,8 +14,8 @@ from typing import Any
 import click
 import cv2
 
-ROOT = Path(__file__).parent.parent
-FACEOCC = [sys.executable, "-m", "faceocc_stream"]
+from harness.needs import ROOT, SHARED
+from harness.servers import FACEOCC
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def benchmark(parts: dict[str, Callable[[Yardstick], None]], summary: str | None
 
     @click.command(help=summary)
     @click.argument("names", nargs=-1, type=click.Choice(list(parts)))
-    @click.option("--shared", default=ROOT.parent / "shared", type=click.Path(exists=True, path_type=Path))
+    @click.option("--shared", default=SHARED, type=click.Path(exists=True, path_type=Path))
     @click.option("--out", default=ROOT / "build" / "scenes", type=click.Path(path_type=Path))
     def command(names: tuple[str, ...], shared: Path, out: Path) -> None:
         os.environ.setdefault("FACEOCC_MODELS", str(shared.resolve() / "models"))

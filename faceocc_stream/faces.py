@@ -68,6 +68,33 @@ def scale_of(warp: Warp) -> float:
     return float(np.hypot(warp[0, 0], warp[1, 0]))
 
 
+def split(warp: Warp) -> tuple[complex, complex]:
+    """A face's scale and roll, as `similarity` takes them, and its centre in the picture."""
+    turn = complex(warp[0, 0], warp[1, 0])
+    return turn, turn * complex(*CENTRE) + complex(warp[0, 2], warp[1, 2])
+
+
+def distance(one: Warp, other: Warp) -> float:
+    """How far apart two faces are, in face widths. A difference in size counts too."""
+    (turn, centre), (other_turn, other_centre) = split(one), split(other)
+    width = FACE_WIDTH * max(abs(turn), abs(other_turn))
+    return float(np.hypot(abs(centre - other_centre) / width, 0.5 * np.log(abs(turn / other_turn))))
+
+
+def within(warp: Warp, shape: tuple[int, ...]) -> bool:
+    """Whether a face's centre is in a picture."""
+    centre = split(warp)[1]
+    return 0 <= centre.real < shape[1] and 0 <= centre.imag < shape[0]
+
+
+def in_picture(warp: Warp, shape: tuple[int, ...]) -> Mask:
+    """Which pixels of the face at `warp` lie within a picture."""
+    steps = np.arange(FACE_SIZE, dtype=np.float32)
+    x, y = (np.add.outer(steps * down + shift, steps * across) for across, down, shift in warp.tolist())
+    inside: Mask = (x >= 0) & (x <= shape[1] - 1) & (y >= 0) & (y <= shape[0] - 1)
+    return inside
+
+
 def box_of(warp: Warp) -> Box:
     """The upright box from cheek to cheek and from forehead to chin. It may reach past the picture."""
     x, y = apply(warp, CENTRE + np.array([0, 6]))
@@ -91,3 +118,10 @@ def grey(image: Image) -> Image:
 def share(visible: Mask) -> float:
     """How much of the face, 0 to 1, a mask shows."""
     return float(np.count_nonzero(visible & OVAL) / np.count_nonzero(OVAL))
+
+
+def unit(vectors: Floats) -> Floats:
+    """The vectors along the last axis, scaled to length 1. A zero vector stays zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+    scaled: Floats = vectors / np.maximum(lengths, 1e-12)[..., None]
+    return scaled

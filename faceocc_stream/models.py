@@ -5,10 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from faceocc_stream.detect.detectors import Cascades, Detector, YuNet
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.identify.features import Encoder, NeuralEncoder, PixelEncoder
-from faceocc_stream.ingest.detect import Cascades, Detector, YuNet
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 
 
 class ModelsUnavailable(FaceoccError):
@@ -80,7 +80,7 @@ def require(recognition: Recognition) -> None:
 
 def load_detector(recognition: Recognition) -> Detector:
     if recognition.mediapipe_model:
-        from faceocc_stream.ingest.mediapipe import MediaPipe
+        from faceocc_stream.detect.mediapipe import MediaPipe
 
         return MediaPipe(recognition.mediapipe_model)
     return YuNet(locate(YUNET, recognition.models)) if recognition.profile == "neural" else Cascades()

@@ -1,16 +1,20 @@
-"""Spreads independent pieces of work over the cores, and gives the results in order."""
+"""Work in other processes: one item at a time in a `Child`, or many items spread over the cores."""
 
+import fcntl
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
-from multiprocessing.sharedctypes import Synchronized
-from typing import Any, TypeAlias, TypeVar
+from queue import SimpleQueue
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from setproctitle import setproctitle
 
 from faceocc_stream.errors import FaceoccError
 
@@ -19,7 +23,67 @@ Result = TypeVar("Result")
 Advance: TypeAlias = Callable[[float], object]
 """Reports that this much more is done, where one item counts 1."""
 
-_do: Callable[[Any], Any]
+
+class ChildDied(FaceoccError):
+    pass
+
+
+class Child(Generic[Item, Result]):
+    """A process that does `work(item, advance)` for each call, and never outlives its parent.
+
+    `work` is pickled once, so it can load its networks at the first call and keep them. One thread at a time may call;
+    any thread may close.
+    """
+
+    def __init__(self, work: Callable[[Item, Advance], Result], title: str) -> None:
+        context = multiprocessing.get_context("spawn")  # a fork would inherit the locks of the networks' threads
+        self._pipe, theirs = context.Pipe()
+        self._unsent: list[object] = [work]
+        with theirs:
+            self._process = context.Process(target=_serve, args=(theirs, title), daemon=True)
+            self._process.start()
+
+    def __call__(self, item: Item, advance: Advance = lambda amount: None) -> Result:
+        """Raises what `work` raised, or `ChildDied`."""
+        try:
+            while self._unsent:
+                self._pipe.send(self._unsent.pop())
+            self._pipe.send(item)
+            while (answer := self._pipe.recv())[0] == "progress":
+                advance(answer[1])
+        except (OSError, EOFError):
+            raise ChildDied("a worker process died, perhaps for lack of memory: try fewer with --jobs") from None
+        if answer[0] == "error":
+            raise answer[1]
+        result: Result = answer[1]
+        return result
+
+    def close(self) -> None:
+        """End the process at once. A call that waits for it raises `ChildDied`."""
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(pipe: Connection, title: str) -> None:
+    setproctitle(f"faceocc {title}")
+    for number in (signal.SIGINT, signal.SIGHUP):  # they reach the whole group, and the parent answers them
+        signal.signal(number, signal.SIG_IGN)
+    die_with_parent()
+    with suppress(EOFError, ConnectionError):
+        work: Callable[[Any, Advance], Any] = pipe.recv()
+        while True:
+            try:
+                pipe.send(("result", work(pipe.recv(), lambda amount: pipe.send(("progress", amount)))))
+            except (FaceoccError, OSError) as error:
+                pipe.send(("error", error))
+
+
+def die_with_parent() -> None:
+    """Have the kernel kill this process when its parent's end of a pipe closes, even if it is hung by then."""
+    if sys.platform == "linux" and (parent := multiprocessing.parent_process()):
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def cores() -> int:
@@ -32,49 +96,28 @@ def cores() -> int:
 def spread(
     work: Callable[[Item, Advance], Result], items: Sequence[Item], jobs: int, advance: Advance
 ) -> Generator[Result, None, None]:
-    """`work(item, advance)` for each item, in `jobs` processes, or in this one if that is 1.
-
-    `work` is pickled once for each process, so it can load its networks at the first call and keep them.
-    """
+    """`work(item, advance)` for each item, in order: in `jobs` children, or in this process if that is 1."""
     if jobs <= 1:
         yield from (work(item, advance) for item in items)
         return
-    context = multiprocessing.get_context("spawn")  # a fork would inherit the locks of the networks' threads
-    done, reported = context.Value("d"), 0.0
-    lifeline, held = context.Pipe(duplex=False)
-    pending: deque[Future[Result]] = deque()
-    # `held` closes first, so that an error or an interrupt does not wait for the items in hand.
-    with ProcessPoolExecutor(jobs, context, _start, (work, done, lifeline)) as pool, lifeline, held:
+    idle, turn = SimpleQueue[Child[Item, Result]](), threading.Lock()
+
+    def advance_in_turn(amount: float) -> None:
+        with turn:
+            advance(amount)
+
+    def do(item: Item) -> Result:
+        child = idle.get()
         try:
-            for index in range(len(items)):
-                ahead = items[index + len(pending) : index + 8 * jobs]
-                pending.extend(pool.submit(_call, item) for item in ahead)
-                while True:
-                    finished = wait([pending[0]], timeout=0.2).done
-                    advance((now := done.value) - reported)
-                    reported = now
-                    if finished:
-                        break
-                yield pending.popleft().result()
-        except BrokenProcessPool:
-            raise FaceoccError("a worker process died, perhaps for lack of memory: try fewer with --jobs") from None
-        pool.shutdown()
+            return child(item, advance_in_turn)
+        finally:
+            idle.put(child)
 
-
-def _start(work: Callable[[Any, Advance], Any], done: "Synchronized[float]", lifeline: Connection) -> None:
-    def advance(amount: float) -> None:
-        with done.get_lock():
-            done.value += amount
-
-    def end_with_parent() -> None:
-        lifeline.poll(None)
-        os._exit(1)
-
-    global _do
-    _do = lambda item: work(item, advance)  # noqa: E731
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    threading.Thread(target=end_with_parent, daemon=True).start()
-
-
-def _call(item: Any) -> Any:
-    return _do(item)
+    # The children close first, so that an error or an interrupt does not wait for the items in hand.
+    with ThreadPoolExecutor(jobs) as threads, ExitStack() as children:
+        for _ in range(jobs):
+            idle.put(children.enter_context(closing(Child(work, "job"))))
+        pending: deque[Future[Result]] = deque()
+        for index in range(len(items)):
+            pending.extend(threads.submit(do, item) for item in items[index + len(pending) : index + 8 * jobs])
+            yield pending.popleft().result()

@@ -15,17 +15,17 @@ import numpy as np
 from scipy.stats import norm
 
 from faceocc_stream import models
+from faceocc_stream.detect.detectors import Detector
+from faceocc_stream.detect.stills import find_faces
 from faceocc_stream.faces import Face, Floats, crop, share
-from faceocc_stream.identify import memory as memories
+from faceocc_stream.identify import evidence
 from faceocc_stream.identify.calibration import TABLE, Calibration, lift
 from faceocc_stream.identify.features import Encoder, NeuralEncoder
 from faceocc_stream.identify.look import Look, Match
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.ingest.decode import read_file
-from faceocc_stream.ingest.detect import Detector
-from faceocc_stream.ingest.stills import find_faces
-from faceocc_stream.options import Recognition
-from faceocc_stream.pipeline import Pipeline
+from faceocc_stream.media.decode import read_file
+from faceocc_stream.settings.options import Recognition
+from faceocc_stream.tracking.pipeline import Pipeline
 
 Pass = tuple[str | None, list[Look]]
 Run = tuple[int, list[tuple[Floats, float]]]
@@ -75,8 +75,8 @@ def impostor_runs(encoder: Encoder, people: dict[str, list[Face]], scene: list[P
         by_gap = defaultdict(list)
         for look in looks:
             memory = recogniser.weigh(encoder.probe(look.face, look.visible), share(look.visible), memory).memory
-            known = float(memories.recall(memory)[1].mean())
-            by_gap[int(memories.gap_shares(memory).argmax())].append((recogniser.scores(memory, others), known))
+            known = float(evidence.recall(memory)[1].mean())
+            by_gap[int(evidence.gap_shares(memory).argmax())].append((recogniser.scores(memory, others), known))
         runs += by_gap.items()
     return runs
 

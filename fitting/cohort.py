@@ -9,11 +9,11 @@ from numpy.random import Generator
 from sklearn.decomposition import PCA
 from tqdm import tqdm
 
-from faceocc_stream.faces import FACE_SIZE, TEMPLATE, Face, Floats, compose, crop, fit_warp
-from faceocc_stream.identify.features import COHORT, Embedder, PixelEncoder, unit
+from faceocc_stream.faces import FACE_SIZE, TEMPLATE, Face, Floats, compose, crop, fit_warp, unit
+from faceocc_stream.identify.features import COHORT, Embedder, PixelEncoder
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.models import SFACE, load_detector, locate
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 from fitting.occluders import noise, spread
 from fitting.portraits import Portrait, load_portraits
 

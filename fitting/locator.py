@@ -1,6 +1,5 @@
 """Train the locator network: `python -m fitting.locator DATA`."""
 
-import time
 from pathlib import Path
 
 import click
@@ -9,18 +8,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from faceocc_stream.detect.locator import CELL, SIDE, WEIGHTS
 from faceocc_stream.models import load_detector
-from faceocc_stream.occlusion.locator import CELL, SIDE, WEIGHTS
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 from fitting.portraits import load_portraits
 from fitting.samples import Sampler
+from fitting.training import layer, train
 
 BATCH = 48
-
-
-def layer(before: int, after: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
-    convolution = nn.Conv2d(before, after, size, stride, dilation * ((size - 1) // 2), dilation, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
 
 
 class Net(nn.Module):
@@ -91,19 +86,13 @@ def main(data: Path, models: Path | None, steps: int, out: Path) -> None:
     training = Sampler([one for one in portraits if not one.held_out], np.random.default_rng(0))
     testing = Sampler([one for one in portraits if one.held_out], np.random.default_rng(1), variety=600)
     net = Net().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.05)
-    importance, began = torch.tensor([4.0, 0.5, 1.5, 3.0]), time.monotonic()
-    for step in range(1, steps + 1):
-        optimiser.zero_grad()
-        (losses(net.train(), training, BATCH) @ importance).backward()
-        optimiser.step()
-        schedule.step()
-        if step % 1000 == 0 or step == steps:
-            with torch.no_grad():
-                held_out = losses(net.eval(), testing, 1000).numpy().round(3)
-            click.echo(f"step {step}, {time.monotonic() - began:.0f} s: held-out losses {held_out}")
-            export(net, out)
+    importance = torch.tensor([4.0, 0.5, 1.5, 3.0])
+
+    def checkpoint() -> None:
+        click.echo(f"held-out losses {losses(net, testing, 1000).numpy().round(3)}")
+        export(net, out)
+
+    train(net, lambda: losses(net, training, BATCH) @ importance, steps, checkpoint)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,12 @@ from torch.nn import functional
 
 from faceocc_stream.faces import FACE_SIZE, OVAL, Floats, Image, compose, crop, grey, similarity
 from faceocc_stream.models import load_detector
-from faceocc_stream.occlusion.outliner import CHANNELS, WEIGHTS, planes
-from faceocc_stream.options import Recognition
+from faceocc_stream.repair.outliner import CHANNELS, WEIGHTS, planes
+from faceocc_stream.settings.options import Recognition
 from fitting import occluders
-from fitting.locator import layer
 from fitting.occluders import MARGIN, SIDE, noise, spread
 from fitting.portraits import Portrait, load_portraits
+from fitting.training import layer, train
 
 BATCH = 16
 WIDTHS = (16, 32, 48, 64)
@@ -149,18 +149,8 @@ def main(data: Path, models: Path | None, steps: int, out: Path) -> None:
     portraits = load_portraits(data, load_detector(Recognition(models=models)))
     training = Sampler([one for one in portraits if not one.held_out], np.random.default_rng(0))
     net = Net().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(net.parameters(), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.05)
-    for first in range(0, steps, 1000):
-        losses = []
-        for _ in range(min(1000, steps - first)):
-            optimiser.zero_grad()
-            (current := loss(net.train(), training, BATCH)).backward()
-            optimiser.step()
-            schedule.step()
-            losses.append(current.item())
-        click.echo(f"step {first + len(losses)}: loss {np.mean(losses):.4f}")
-        torch.onnx.export(net.eval(), (torch.zeros(1, CHANNELS, FACE_SIZE, FACE_SIZE),), out, dynamo=False)
+    example = (torch.zeros(1, CHANNELS, FACE_SIZE, FACE_SIZE),)
+    train(net, lambda: loss(net, training, BATCH), steps, lambda: torch.onnx.export(net, example, out, dynamo=False))
 
 
 if __name__ == "__main__":

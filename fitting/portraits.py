@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from faceocc_stream.detect.detectors import Detector
+from faceocc_stream.detect.stills import find_faces
 from faceocc_stream.faces import Image, Warp, crop, grey
-from faceocc_stream.ingest.detect import Detector
-from faceocc_stream.ingest.stills import find_faces
 
 HELD_OUT_EVERY = 12
 

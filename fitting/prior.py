@@ -1,4 +1,4 @@
-"""Fits the shipped face prior: `python -m fitting.prior [SHARED]`."""
+"""Fits the shipped face prior: `python -m fitting.prior DATA`."""
 
 from pathlib import Path
 
@@ -8,15 +8,16 @@ from faceocc_stream.faces import crop
 from faceocc_stream.models import load_detector
 from faceocc_stream.occlusion.prior import SHIPPED, save_prior
 from faceocc_stream.occlusion.train import train_prior
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 from fitting.portraits import load_portraits
 
 
-@click.command()
-@click.argument("shared", type=click.Path(exists=True, file_okay=False, path_type=Path), default="../shared")
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.option("--models", envvar="FACEOCC_MODELS", type=click.Path(path_type=Path))
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), default=SHIPPED)
-def main(shared: Path, out: Path) -> None:
-    portraits = load_portraits(shared / "data", load_detector(Recognition(models=shared / "models")))
+def main(data: Path, models: Path | None, out: Path) -> None:
+    portraits = load_portraits(data, load_detector(Recognition(models=models)))
     faces = [crop(one.photo, one.warp) for one in portraits if not one.held_out]
     save_prior(train_prior(faces), out)
     click.echo(f"Fitted {out} on {len(faces)} faces, and held out {len(portraits) - len(faces)}.")

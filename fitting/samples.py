@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from faceocc_stream.detect.locator import ANCHOR, SIDE, standardise
 from faceocc_stream.faces import Floats, Image, Warp, compose, crop, invert, similarity
-from faceocc_stream.occlusion.locator import ANCHOR, SIDE, standardise
 from fitting import occluders
 from fitting.occluders import spread
 from fitting.portraits import Portrait

@@ -12,22 +12,12 @@ from hypothesis import settings
 
 from faceocc_stream.demo import orl as orl_faces
 from faceocc_stream.demo import stage
-from tests import fetch_models
-
-ROOT = Path(__file__).parent.parent
-SHARED = ROOT.parent / "shared"
+from harness import fetch_models
+from harness.needs import SHARED, lacking
+from harness.servers import faceocc, make_clip, make_vigil
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
-
-
-def lacking(message):
-    """Skip the test, or fail it in CI, where everything must be at hand."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(message)
-
-
-def need(program, how_to_get_it):
-    return shutil.which(program) or lacking(f"{program} is missing: {how_to_get_it}")
 
 
 @pytest.fixture(scope="session")
@@ -62,3 +52,27 @@ def cast(orl, tmp_path_factory):
     stage.write_gallery(folder / "people", {name: photos[1:5] for name, photos in people.items()})
     stage.record(folder / "door.mp4", stage.walk([*(photos[0] for photos in people.values()), orl[30][0]]))
     return Cast(folder / "people", folder / "door.mp4", tuple(people))
+
+
+@pytest.fixture(scope="session")
+def enrolled(cast, models, tmp_path_factory):
+    """A data folder with the cast in it. Use a copy."""
+    folder = tmp_path_factory.mktemp("enrolled")
+    faceocc("enroll", "--data", folder, cast.people, check=True)
+    return folder
+
+
+@pytest.fixture
+def data(enrolled, tmp_path):
+    return shutil.copytree(enrolled, tmp_path / "data")
+
+
+@pytest.fixture(scope="session")
+def vigil(orl, tmp_path_factory):
+    """Ada, standing there."""
+    return make_vigil(tmp_path_factory.mktemp("vigil") / "vigil.mp4", orl[5][0])
+
+
+@pytest.fixture(scope="session")
+def pattern(tmp_path_factory):
+    return make_clip(tmp_path_factory.mktemp("pattern") / "pattern.mp4")

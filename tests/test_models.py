@@ -8,7 +8,7 @@ from faceocc_stream import models as model_files
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 from tests.watching import face
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from faceocc_stream import models
 from faceocc_stream.demo import orl, stage
+from faceocc_stream.detect.stills import find_faces
 from faceocc_stream.faces import crop
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.ingest.stills import find_faces
-from faceocc_stream.options import Recognition
-from faceocc_stream.pipeline import Pipeline
-from tests import fetch_models
+from faceocc_stream.settings.options import Recognition
+from faceocc_stream.tracking.pipeline import Pipeline
+from harness import fetch_models
 
 
 @dataclass

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.accuracy import occluders
 from benchmarks.accuracy.watch import SMALL_GALLERIES, Watched, watch
 from benchmarks.yardstick import Yardstick, benchmark, table
-from faceocc_stream.options import Stages
+from faceocc_stream.settings.options import Stages
 
 SCENES = ("clear", "carried", "railing", "foliage", "mask", "sunglasses", "live", "real-masks")
 RATES = (0.001, 0.005, 0.02, 0.1)

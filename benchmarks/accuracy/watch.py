@@ -12,13 +12,13 @@ from benchmarks.yardstick import truth_of
 from faceocc_stream import models
 from faceocc_stream.cli._files import read_gallery
 from faceocc_stream.faces import share
-from faceocc_stream.gallery.changes import Changes
 from faceocc_stream.identify.features import Encoder
 from faceocc_stream.identify.look import Look, Match
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.ingest.decode import read_file
-from faceocc_stream.options import Recognition, Stages
-from faceocc_stream.pipeline import Pipeline
+from faceocc_stream.media.decode import read_file
+from faceocc_stream.settings.options import Recognition, Stages
+from faceocc_stream.store.changes import Changes
+from faceocc_stream.tracking.pipeline import Pipeline
 
 SMALL_GALLERIES = (1, 10)
 

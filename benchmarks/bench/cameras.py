@@ -13,7 +13,7 @@ import click
 
 from benchmarks.bench.commands import timed
 from benchmarks.yardstick import Yardstick, table
-from tests.servers import Daemon, MediaServer, until
+from harness.servers import Daemon, MediaServer, until
 
 LOOP_S, VISIT_S = 60, 12
 """The length of `doorway`, and the time from one of its visitors to the next."""

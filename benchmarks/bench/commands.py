@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 import av
 
 from benchmarks.bench import weather
-from benchmarks.yardstick import FACEOCC, Yardstick, table
-from tests.servers import make_clip
+from benchmarks.yardstick import Yardstick, table
+from harness.servers import FACEOCC, make_clip
 
 HALLS = ("empty", "doorway", "far", "crowd")
 

@@ -12,21 +12,21 @@ import numpy as np
 from benchmarks.yardstick import Yardstick, table
 from faceocc_stream import models
 from faceocc_stream.demo import orl, stage
-from faceocc_stream.faces import OVAL
-from faceocc_stream.identify.features import Encoder, unit
+from faceocc_stream.detect.locator import load_locator
+from faceocc_stream.detect.motion_gate import MotionGate
+from faceocc_stream.detect.search import Search
+from faceocc_stream.detect.stills import find_faces
+from faceocc_stream.faces import OVAL, unit
+from faceocc_stream.identify.features import Encoder
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.ingest.motion import MotionGate
-from faceocc_stream.ingest.scenery import Scenery
-from faceocc_stream.ingest.search import Search
-from faceocc_stream.ingest.stills import find_faces
-from faceocc_stream.occlusion.locator import load_locator
+from faceocc_stream.occlusion.fill import fill
 from faceocc_stream.occlusion.prior import load_prior
-from faceocc_stream.occlusion.recover import fill
-from faceocc_stream.options import Recognition, Stages
-from faceocc_stream.pipeline import Pipeline
+from faceocc_stream.settings.options import Recognition, Stages
 from faceocc_stream.stitch.canvas import Canvas
+from faceocc_stream.tracking.fixed_occluders import FixedOccluders
 from faceocc_stream.tracking.patches import Cutter
+from faceocc_stream.tracking.pipeline import Pipeline
 
 
 def milliseconds(work: Callable[[], object], repeats: int = 40) -> float:
@@ -55,7 +55,7 @@ def stages(_: Yardstick) -> None:
     frame = stage.backdrop()
     stage.draw(frame, orl.photos(1)[0], 240, 130)
     warp, large = find_faces(frame, detector)[0].warp, cv2.resize(frame, (1920, 1080))
-    cutter = Cutter(load_locator(), prior, Scenery(frame.shape), Stages())
+    cutter = Cutter(load_locator(), prior, FixedOccluders(frame.shape), Stages())
     patch, canvas = cutter.cut(stage.railing(frame), warp, min_presence=0), Canvas(OVAL)
     gate, search, recogniser = MotionGate(), Search(detector, load_locator()), _filled(encoder, 100)
     for _ in range(8):

@@ -8,7 +8,7 @@ import zmq
 
 from benchmarks.cluster.cost import cpu_s
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon
+from harness.servers import Daemon
 
 CAMERAS = 1000
 RATES = {"busy_site": 0.3, "flat_out": 100}

@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.faults.site import Result, Site
-from tests.cluster import machines
-from tests.servers import Daemon, MediaServer
+from harness import machines
+from harness.servers import Daemon, MediaServer
 
 CAMERAS = 3
 

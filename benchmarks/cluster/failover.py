@@ -3,8 +3,8 @@
 import time
 
 from benchmarks.faults.site import Result, Site
-from tests.cluster import machines
-from tests.servers import Daemon, MediaServer, faceocc, until
+from harness import machines
+from harness.servers import Daemon, MediaServer, faceocc, until
 
 
 def measure(site: Site) -> Result:

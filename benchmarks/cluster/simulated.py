@@ -12,15 +12,16 @@ from pathlib import Path
 
 from ulid import ULID
 
-from faceocc_stream import database
+from faceocc_stream.daemon.run import run
 from faceocc_stream.events import IdentityRecognized, TrackEnded, TrackStarted
-from faceocc_stream.gallery.store import Gallery, Person
-from faceocc_stream.service import daemon, messages
-from faceocc_stream.service.messages import framed
-from faceocc_stream.service.placement import Machine, Needs, NoRoom, WorkerLost
-from faceocc_stream.service.reloading import SettingsSource
-from faceocc_stream.service.usage import Usage
-from faceocc_stream.views import Stats
+from faceocc_stream.service.placement.places import Machine, Needs, NoRoom, WorkerLost
+from faceocc_stream.service.protocol import messages
+from faceocc_stream.service.protocol.messages import framed
+from faceocc_stream.service.protocol.usage import Usage
+from faceocc_stream.service.supervise.reloading import SettingsSource
+from faceocc_stream.store import database
+from faceocc_stream.store.gallery import Gallery, Person
+from faceocc_stream.tracking.stats import Stats
 
 MACHINES = [Machine(str(number), f"worker{number}", 16) for number in range(16)]
 _TRACK = "0" * 26
@@ -39,14 +40,14 @@ class SimulatedPlace:
             IdentityRecognized(**where, **who, **evidence),
             TrackEnded(**where, **who, outcome="recognized"),
         )
-        self._story = [framed(messages.Happened(event, 0.0)) for event in story]
+        self._story = [framed(messages.EventReport(event, 0.0)) for event in story]
         stats = Stats(3, dict.fromkeys(("detect", "stitch", "recover", "identify"), 0.01), Counter(misaligned=1))
         camera = messages.CameraStatus(
             25, {"overload": 0, "backlog": 0, "corrupt": 0}, 0.01, False, (1920, 1080), [stats] * 2
         )
         status = camera if role == "camera" else messages.RecogniserStatus(1, 0.01, 2)
         self._pulse = framed(messages.Pulse(Usage(0.1, 10**8), False, status))
-        ready = messages.Condition("watching", "") if role == "camera" else messages.Door(name, b"")
+        ready = messages.Condition("watching", "") if role == "camera" else messages.RecogniserAddress(name, b"")
         self._greeting = framed(messages.Loaded(encoder)) + framed(ready)
         self._untold: list[bytes] = []
         self._pulse_due_s = time.monotonic() + random.random()
@@ -97,4 +98,4 @@ class SimulatedPlacement:
 if __name__ == "__main__":
     source = SettingsSource(Path(sys.argv[-1]), {})
     config = source.load()
-    daemon.run(config, source, SimulatedPlacement(config.data, float(sys.argv[1])))
+    run(config, source, SimulatedPlacement(config.data, float(sys.argv[1])))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon, MediaServer, damage, make_clip
+from harness.servers import Daemon, MediaServer, damage, make_clip
 
 OUTAGE_S = 15
 """Long enough for the backoff to reach its limit."""

@@ -12,11 +12,11 @@ import psutil
 import zmq
 
 from benchmarks.faults.site import Result, Site
-from faceocc_stream import database
 from faceocc_stream.demo import orl, stage
 from faceocc_stream.events import EVENTS, Event
-from faceocc_stream.gallery.store import Gallery
-from tests.servers import FACEOCC, Daemon, running, until
+from faceocc_stream.store import database
+from faceocc_stream.store.gallery import Gallery
+from harness.servers import FACEOCC, Daemon, running, until
 
 
 def measure(site: Site) -> Result:

@@ -7,7 +7,7 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon, MediaServer, make_clip, running
+from harness.servers import Daemon, MediaServer, make_clip, running
 
 CAMERAS = ("north", "east", "south", "west")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from faceocc_stream.demo import orl, stage
-from tests.servers import faceocc, ffmpeg
+from harness.servers import faceocc, ffmpeg
 
 Result: TypeAlias = tuple[dict[str, Any], bool]
 """The figures, and whether they keep the promise."""

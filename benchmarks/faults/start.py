@@ -4,7 +4,7 @@ import time
 from statistics import median
 
 from benchmarks.faults.site import Result, Site
-from tests.servers import Daemon, MediaServer
+from harness.servers import Daemon, MediaServer
 
 
 def measure(site: Site) -> Result:

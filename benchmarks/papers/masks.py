@@ -4,12 +4,12 @@ import numpy as np
 
 from benchmarks.papers.occluders import KINDS, cover
 from benchmarks.papers.study import GROUPS, Study
+from faceocc_stream.detect.locator import load_locator
+from faceocc_stream.detect.stills import find_faces
 from faceocc_stream.faces import Image, Mask, crop, grey, share
-from faceocc_stream.ingest.stills import find_faces
-from faceocc_stream.occlusion.detect import find_visible
-from faceocc_stream.occlusion.locator import load_locator
+from faceocc_stream.occlusion.mask import find_visible
 from faceocc_stream.occlusion.prior import load_prior
-from faceocc_stream.occlusion.repair import place_face, repair
+from faceocc_stream.repair.photo import place_face, repair
 
 FACES_A_KIND = 40
 VARIANTS = {"Default": (True, True), "No locator": (False, True), "Neither network": (False, False)}

@@ -8,11 +8,11 @@ from scipy.optimize import nnls
 from benchmarks.papers.occluders import KINDS, cover
 from benchmarks.papers.study import Study
 from faceocc_stream.faces import OVAL, Face, Floats, Mask, crop, share, similarity
-from faceocc_stream.occlusion.local import local_energies
+from faceocc_stream.occlusion.fill import fill
 from faceocc_stream.occlusion.prior import FacePrior, load_prior
-from faceocc_stream.occlusion.recover import fill
-from faceocc_stream.occlusion.sampling import recover
 from faceocc_stream.occlusion.train import normalised
+from faceocc_stream.repair.local import local_energies
+from faceocc_stream.repair.sampling import recover
 
 IN_PLACE = similarity(1, 0)
 NEIGHBOURS = 30

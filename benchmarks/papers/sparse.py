@@ -1,5 +1,6 @@
 """Wright et al.'s experiment on occlusion that nothing has detected."""
 
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -7,16 +8,17 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.datasets import load_sample_image
 
+from benchmarks.papers.contiguous import represent_contiguous
 from benchmarks.papers.study import Study
 from faceocc_stream.faces import Floats, Image
-from faceocc_stream.identify.src import represent
+from faceocc_stream.identify.sparse import represent
 
 SHAPE = (48, 42)
 PUBLISHED = {30: 98.5, 40: 90.3, 50: 65.3}
 METHODS = {
-    "No error term": {"sparsity": 0.005},
-    "Wright's error term": {"sparsity": 0.05, "tolerance": 0.02, "steps": 10},
-    "Contiguous error term": {"sparsity": 0.005, "shape": SHAPE, "steps": 10},
+    "No error term": partial(represent, sparsity=0.005),
+    "Wright's error term": partial(represent, sparsity=0.05, tolerance=0.02, steps=10),
+    "Contiguous error term": partial(represent_contiguous, sparsity=0.005, shape=SHAPE, steps=10),
 }
 
 
@@ -42,8 +44,8 @@ def yale_b(study: Study) -> None:
     picture = cv2.cvtColor(load_sample_image("china.jpg"), cv2.COLOR_RGB2GRAY)[:, :427]
     probes = [[_vector(_blocked(face, picture, percent, rng)) for face in faces] for percent in PUBLISHED]
     rates = {"Published": list(PUBLISHED.values())}
-    for name, options in METHODS.items():
-        named = [[represent(atoms, labels, probe, **options).best for probe in level] for level in probes]
+    for name, method in METHODS.items():
+        named = [[method(atoms, labels, probe).best for probe in level] for level in probes]
         rates[name] = list(100 * (named == truth).mean(axis=1))
     title = f"Extended Yale B: percent right of {len(faces)} faces, with {len(gallery)} enrolled"
     rows = [[name, *(f"{rate:.1f}" for rate in row)] for name, row in rates.items()]

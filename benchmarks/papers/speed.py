@@ -7,13 +7,13 @@ import numpy as np
 from benchmarks.papers.occluders import KINDS, cover
 from benchmarks.papers.recovery import IN_PLACE
 from benchmarks.papers.study import Study
-from faceocc_stream.occlusion.detect import find_visible
-from faceocc_stream.occlusion.locator import load_locator
-from faceocc_stream.occlusion.outliner import outline
+from faceocc_stream.detect.locator import load_locator
+from faceocc_stream.occlusion.fill import fill
+from faceocc_stream.occlusion.mask import find_visible
 from faceocc_stream.occlusion.prior import load_prior
-from faceocc_stream.occlusion.recover import fill
-from faceocc_stream.occlusion.restore import restore
-from faceocc_stream.occlusion.sampling import recover
+from faceocc_stream.repair.outliner import outline
+from faceocc_stream.repair.restore import restore
+from faceocc_stream.repair.sampling import recover
 
 
 def speed(study: Study) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.papers.study import Study
+from faceocc_stream.detect.locator import load_locator
 from faceocc_stream.faces import (
     FACE_SIZE,
     OVAL,
@@ -25,15 +26,14 @@ from faceocc_stream.faces import (
 )
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.identify.src import represent
-from faceocc_stream.ingest.decode import read_file
-from faceocc_stream.ingest.photos import read_photo
+from faceocc_stream.identify.sparse import represent
+from faceocc_stream.media.decode import read_file
+from faceocc_stream.media.photos import read_photo
 from faceocc_stream.models import load_detector, load_encoder
-from faceocc_stream.occlusion.locator import load_locator
+from faceocc_stream.occlusion.fill import spread
 from faceocc_stream.occlusion.prior import load_prior
-from faceocc_stream.occlusion.recover import spread
 from faceocc_stream.occlusion.subspace import shrink
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 from faceocc_stream.stitch.canvas import Canvas
 from faceocc_stream.stitch.lucas_kanade import BACKWARD, IDENTITY, align
 

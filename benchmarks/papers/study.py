@@ -11,12 +11,12 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
+from faceocc_stream.detect.detectors import Detector
+from faceocc_stream.detect.stills import find_faces
 from faceocc_stream.faces import Face, Image, Warp, crop, grey
-from faceocc_stream.ingest.detect import Detector
-from faceocc_stream.ingest.photos import read_photo
-from faceocc_stream.ingest.stills import find_faces
+from faceocc_stream.media.photos import read_photo
 from faceocc_stream.models import load_detector
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 from fitting.portraits import Portrait, load_portraits
 
 GROUPS = {

@@ -2,10 +2,10 @@
 
 import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import click
 
@@ -14,12 +14,36 @@ from faceocc_stream.errors import FaceoccError
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-    from faceocc_stream.gallery.changes import Changes
     from faceocc_stream.identify.features import Encoder
+    from faceocc_stream.store.changes import Changes
+
+Command = TypeVar("Command", bound=Callable[..., object])
 
 jobs_option = click.option(
     "--jobs", "-j", type=click.IntRange(1, 1024), metavar="N", help="How many processes to use.  [default: one a core]"
 )
+
+
+def png_option(flag: str, default: str, explanation: str) -> Callable[[Command], Command]:
+    """An option for where to save a picture, which the command takes as `picture`. It is checked before any work."""
+
+    def check(context: click.Context, option: click.Parameter, path: Path) -> Path:
+        require_paths((path.parent,))
+        if path.suffix.lower() != ".png":
+            raise FaceoccError(f"{flag} writes PNG, and {path} does not end in .png")
+        return path
+
+    kind = click.Path(path_type=Path, dir_okay=False)
+    return click.option(
+        flag,
+        "picture",
+        type=kind,
+        default=default,
+        show_default=True,
+        metavar="OUT.png",
+        help=explanation,
+        callback=check,
+    )
 
 
 def count(number: int, one: str, many: str = "") -> str:
@@ -53,7 +77,7 @@ def require_paths(paths: tuple[Path, ...]) -> None:
 
 
 def has_database(data: Path) -> bool:
-    from faceocc_stream.database import FILE_NAME
+    from faceocc_stream.store.database import FILE_NAME
 
     return (data / FILE_NAME).exists()
 
@@ -61,7 +85,7 @@ def has_database(data: Path) -> bool:
 @contextmanager
 def existing_database(data: Path) -> Iterator[sqlite3.Connection]:
     """For commands that must not make a data folder out of a mistyped name."""
-    from faceocc_stream.database import opened
+    from faceocc_stream.store.database import opened
 
     if not has_database(data):
         raise FaceoccError(f"there is no gallery in {data}: is --data right?")
@@ -71,8 +95,8 @@ def existing_database(data: Path) -> Iterator[sqlite3.Connection]:
 
 def read_gallery(data: Path, encoder: "Encoder") -> "Changes":
     """Everyone enrolled, which may be nobody, with a bar if their features must first be made for a new model."""
-    from faceocc_stream.gallery.changes import Changes
-    from faceocc_stream.gallery.store import Gallery
+    from faceocc_stream.store.changes import Changes
+    from faceocc_stream.store.gallery import Gallery
 
     if not has_database(data):
         return Changes(0, [], [], 0)

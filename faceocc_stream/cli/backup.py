@@ -17,10 +17,10 @@ def command(file: Path, force: bool, config_file: Path | None, data: Path | None
 
     The file holds faces: only its owner can read it. Tokens, keys and snapshots are left out.
     """
-    from faceocc_stream.config import load_config
-    from faceocc_stream.database import FILE_NAME
-    from faceocc_stream.gallery.backup import back_up, open_backup
-    from faceocc_stream.gallery.store import Gallery
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.store.backup import back_up, open_backup
+    from faceocc_stream.store.database import FILE_NAME
+    from faceocc_stream.store.gallery import Gallery
 
     folder = load_config(config_file, {"data": data}).data
     if file.is_dir() or not file.parent.is_dir():

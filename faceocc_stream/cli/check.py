@@ -26,8 +26,8 @@ def command(config_file: Path | None, seconds: float, **flags: object) -> None:
     """
     hide_passwords()
 
-    from faceocc_stream.checkup import check_all
-    from faceocc_stream.config import load_config
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.tools.check import check_all
 
     levels = Counter[str]()
     for note in check_all(load_config(config_file, flags), seconds):

@@ -2,19 +2,11 @@ from pathlib import Path
 
 import click
 
-from faceocc_stream.cli._files import require_paths
-from faceocc_stream.errors import FaceoccError
+from faceocc_stream.cli._files import png_option
 
 
 @click.command("demo")
-@click.option(
-    "--picture",
-    type=click.Path(path_type=Path, dir_okay=False),
-    default="faceocc-demo.png",
-    show_default=True,
-    metavar="OUT.png",
-    help="Where to save the picture of frame, mask, canvas and recovery.",
-)
+@png_option("--picture", "faceocc-demo.png", "Where to save the picture of frame, mask, canvas and recovery.")
 @click.option(
     "--profile",
     type=click.Choice(["neural", "classic"]),
@@ -29,7 +21,4 @@ def command(picture: Path, profile: str | None) -> None:
     """
     from faceocc_stream.demo.show import show
 
-    require_paths((picture.parent,))
-    if picture.suffix.lower() != ".png":
-        raise FaceoccError(f"--picture writes PNG, and {picture} does not end in .png")
     show(picture, profile, click.echo)

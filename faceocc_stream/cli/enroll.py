@@ -46,12 +46,12 @@ def command(
     from itertools import islice
 
     from faceocc_stream import models
-    from faceocc_stream.config import load_config
-    from faceocc_stream.database import opened
-    from faceocc_stream.gallery.enrolment import Enrolment
-    from faceocc_stream.gallery.examine import Examiner, Offer
-    from faceocc_stream.gallery.store import Gallery
+    from faceocc_stream.enrol.enrolment import Enrolment
+    from faceocc_stream.enrol.examine import Examiner, Offer
     from faceocc_stream.parallel import cores, spread
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.store.database import opened
+    from faceocc_stream.store.gallery import Gallery
 
     config = load_config(config_file, {"data": data})
     people = _files_by_name(paths, name)
@@ -84,8 +84,8 @@ def command(
 
 
 def _files_by_name(paths: tuple[Path, ...], name: str | None) -> dict[str, list[Path]]:
-    from faceocc_stream.gallery.folders import files_in, people_in
-    from faceocc_stream.gallery.names import clean_name
+    from faceocc_stream.enrol.folders import files_in, people_in
+    from faceocc_stream.store.names import clean_name
 
     require_paths(paths)
     if name is not None:

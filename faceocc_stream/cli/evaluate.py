@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from faceocc_stream.cli._files import jobs_option, progress, read_gallery, require_paths, say
+from faceocc_stream.cli._files import jobs_option, png_option, progress, read_gallery, require_paths, say
 from faceocc_stream.cli._options import config_option, data_option
 from faceocc_stream.errors import FaceoccError
 
@@ -12,15 +12,7 @@ STRANGERS = "strangers"
 
 @click.command("evaluate")
 @click.argument("folder", type=click.Path(path_type=Path))
-@click.option(
-    "--plot",
-    "picture",
-    type=click.Path(path_type=Path, dir_okay=False),
-    default="faceocc-evaluation.png",
-    show_default=True,
-    metavar="OUT.png",
-    help="Where to draw the trade-off.",
-)
+@png_option("--plot", "faceocc-evaluation.png", "Where to draw the trade-off.")
 @jobs_option
 @config_option
 @data_option
@@ -32,14 +24,12 @@ def command(folder: Path, picture: Path, jobs: int | None, config_file: Path | N
     from. Prints how many are named, missed and wrongly named at several settings. Nothing is stored.
     """
     from faceocc_stream import models
-    from faceocc_stream.config import load_config
-    from faceocc_stream.evaluate import RATES, Evaluator, plot, tally
     from faceocc_stream.parallel import cores, spread
-    from faceocc_stream.scan import Clip
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.tools.evaluate import RATES, Evaluator, plot, tally
+    from faceocc_stream.tools.scan import Clip
 
-    require_paths((folder, picture.parent))
-    if picture.suffix.lower() != ".png":
-        raise FaceoccError(f"--plot writes PNG, and {picture} does not end in .png")
+    require_paths((folder,))
     config = load_config(config_file, {"data": data})
     encoder = models.load_encoder(config.recognition)
     gallery = read_gallery(config.data, encoder)
@@ -69,7 +59,7 @@ def command(folder: Path, picture: Path, jobs: int | None, config_file: Path | N
 
 
 def _labelled(folder: Path, enrolled: set[str]) -> list[tuple[str | None, Path]]:
-    from faceocc_stream.gallery.folders import people_in
+    from faceocc_stream.enrol.folders import people_in
 
     if not enrolled:
         raise FaceoccError("nobody is enrolled: is --data right?")

@@ -16,9 +16,9 @@ def command(name: str, config_file: Path | None, data: Path | None) -> None:
     Their crops, features and snapshots are wiped from the files, and their events stay in the journal without them. A
     running daemon stops naming them. Backups still hold them, but `faceocc restore` will leave them out.
     """
-    from faceocc_stream.config import load_config
-    from faceocc_stream.gallery.erasure import empty_log
-    from faceocc_stream.gallery.store import Gallery, NotFound
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.store.erasure import empty_log
+    from faceocc_stream.store.gallery import Gallery, NotFound
 
     with existing_database(load_config(config_file, {"data": data}).data) as connection:
         gallery = Gallery(connection)

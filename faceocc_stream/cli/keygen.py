@@ -18,7 +18,7 @@ def command(names: tuple[str, ...], folder: Path) -> None:
     \b
     faceocc keygen daemon front-desk
     """
-    from faceocc_stream.keys import make_keys
+    from faceocc_stream.net.keys import make_keys
 
     for name in names:
         click.echo("\n".join(map(str, make_keys(folder, name))))

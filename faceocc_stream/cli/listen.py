@@ -38,8 +38,8 @@ def command(
     import logging
 
     from faceocc_stream.client import OLDEST, Client, Gap, Position
-    from faceocc_stream.config import load_config
-    from faceocc_stream.service.tokens import token_path
+    from faceocc_stream.net.tokens import token_path
+    from faceocc_stream.settings.config import load_config
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: sys.exit(0))

@@ -20,8 +20,8 @@ def command(
     from dataclasses import asdict
 
     from faceocc_stream.cli._files import existing_database
-    from faceocc_stream.config import load_config
-    from faceocc_stream.gallery.store import Gallery
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.store.gallery import Gallery
 
     folder = load_config(config_file, {"data": data}).data
     rows: list[tuple[dict[str, object], str]] = []

@@ -30,12 +30,12 @@ def command(image: Path, out_dir: Path, prior: Path | None, seed: int, config_fi
     import cv2
     import numpy as np
 
-    from faceocc_stream.config import load_config
     from faceocc_stream.faces import grey, share
-    from faceocc_stream.ingest.photos import read_photo
+    from faceocc_stream.media.photos import read_photo
     from faceocc_stream.models import load_detector
     from faceocc_stream.occlusion.prior import load_prior
-    from faceocc_stream.occlusion.repair import place_face, repair, side_by_side
+    from faceocc_stream.repair.photo import place_face, repair, side_by_side
+    from faceocc_stream.settings.config import load_config
 
     recognition = load_config(config_file).recognition
     try:

@@ -18,9 +18,9 @@ def command(file: Path, force: bool, config_file: Path | None, data: Path | None
     Whoever has been forgotten here since stays forgotten. The backup's events are taken only into an empty journal.
     Either way, events go on under a new epoch.
     """
-    from faceocc_stream.config import load_config
-    from faceocc_stream.database import FILE_NAME, opened
-    from faceocc_stream.gallery.backup import open_backup, restore
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.store.backup import open_backup, restore
+    from faceocc_stream.store.database import FILE_NAME, opened
 
     folder = load_config(config_file, {"data": data}).data
     if file.resolve() == (folder / FILE_NAME).resolve():

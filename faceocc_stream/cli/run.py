@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from faceocc_stream.cli._options import camera_option, config_option, data_option, hide_passwords
-from faceocc_stream.service.placement import Placement
+from faceocc_stream.service.placement.places import Placement
 
 
 @click.command("run")
@@ -38,23 +38,23 @@ def command(config_file: Path | None, **flags: object) -> None:
     os.umask(0o077)
     hide_passwords()
 
-    from faceocc_stream.service.reloading import SettingsSource
+    from faceocc_stream.service.supervise.reloading import SettingsSource
 
     source = SettingsSource(config_file, flags)
     config = source.load()
     config.check_exposure()
 
     with closing(_placement(config.ray)) as placement:
-        from faceocc_stream.service import daemon
+        from faceocc_stream.daemon.run import run
 
-        daemon.run(config, source, placement)
+        run(config, source, placement)
 
 
 def _placement(ray: str | None) -> Placement:
     if not ray:
-        from faceocc_stream.service.local import LocalPlacement
+        from faceocc_stream.service.placement.local import LocalPlacement
 
         return LocalPlacement()
-    from faceocc_stream.service.cluster import connect
+    from faceocc_stream.service.placement.cluster import connect
 
     return connect(ray)

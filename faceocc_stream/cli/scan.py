@@ -43,11 +43,11 @@ def command(
     from ulid import ULID
 
     from faceocc_stream import models
-    from faceocc_stream.config import load_config
     from faceocc_stream.events import TrackEvent
-    from faceocc_stream.options import Zones
     from faceocc_stream.parallel import Advance, cores, spread
-    from faceocc_stream.scan import Clip, Remark, Scanner
+    from faceocc_stream.settings.config import load_config
+    from faceocc_stream.settings.options import Zones
+    from faceocc_stream.tools.scan import Clip, Remark, Scanner
 
     require_paths(videos)
     if render:
@@ -80,7 +80,7 @@ def command(
 
 
 def _check_render(render: Path, videos: tuple[Path, ...]) -> None:
-    from faceocc_stream.render import is_rendered
+    from faceocc_stream.tools.render import is_rendered
 
     if len(videos) > 1:
         raise FaceoccError("--render takes one video at a time")

@@ -13,10 +13,10 @@ from faceocc_stream.cli._options import config_option, data_option
 @data_option
 def command(read_only: bool, rotate: bool, link: bool, config_file: Path | None, data: Path | None) -> None:
     """Print the token for the console and its API."""
-    from faceocc_stream.addresses import HostPort
-    from faceocc_stream.config import load_config
     from faceocc_stream.errors import FaceoccError
-    from faceocc_stream.service.tokens import read_token, rotate_token
+    from faceocc_stream.net.addresses import HostPort
+    from faceocc_stream.net.tokens import read_token, rotate_token
+    from faceocc_stream.settings.config import load_config
 
     config = load_config(config_file, {"data": data})
     if not config.data.is_dir():

@@ -30,14 +30,14 @@ def command(folder: Path, out: Path, config_file: Path | None) -> None:
     """
     from tqdm import tqdm
 
-    from faceocc_stream.config import load_config
+    from faceocc_stream.enrol.folders import files_in
+    from faceocc_stream.enrol.quality import judge_photo
     from faceocc_stream.faces import grey
-    from faceocc_stream.gallery.folders import files_in
-    from faceocc_stream.gallery.quality import judge_photo
-    from faceocc_stream.ingest.photos import read_photo
+    from faceocc_stream.media.photos import read_photo
     from faceocc_stream.models import load_detector
     from faceocc_stream.occlusion.prior import load_prior, save_prior
     from faceocc_stream.occlusion.train import thinned, train_prior
+    from faceocc_stream.settings.config import load_config
 
     if not folder.is_dir():
         raise FaceoccError(f"{folder} is not a folder")

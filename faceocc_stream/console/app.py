@@ -13,11 +13,11 @@ from faceocc_stream.console import history, live, people
 from faceocc_stream.console.context import Context
 from faceocc_stream.console.guard import DESCRIPTION_PATH, Guard
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.gallery.store import NotFound
-from faceocc_stream.service.view import View
+from faceocc_stream.service.protocol.status import DaemonStatus
+from faceocc_stream.store.gallery import NotFound
 
 
-def create_console(view: View) -> FastAPI:
+def create_console(daemon: DaemonStatus) -> FastAPI:
     app = FastAPI(
         title="faceocc",
         version=version("faceocc-stream"),
@@ -30,12 +30,12 @@ def create_console(view: View) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         exception_handlers={FaceoccError: _explain, ClientDisconnect: _explain},
     )
-    app.state.context = Context(view)
+    app.state.context = Context(daemon)
     described = Depends(HTTPBearer(description="From `faceocc token`.", auto_error=False))  # the guard checks it
     for router in (live.router, people.router, history.router):
         app.include_router(router, prefix="/api", dependencies=[described])
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
-    app.add_middleware(Guard, config=lambda: view.config)
+    app.add_middleware(Guard, config=lambda: daemon.config)
     return app
 
 

@@ -9,9 +9,9 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from faceocc_stream.console.enroller import Enroller
-from faceocc_stream.database import opened
-from faceocc_stream.service.view import View
-from faceocc_stream.views import TrackView
+from faceocc_stream.service.protocol.status import DaemonStatus
+from faceocc_stream.store.database import opened
+from faceocc_stream.tracking.views import TrackView
 
 KEPT_S = 60.0
 MAX_KEPT = 512
@@ -43,7 +43,7 @@ class RecentTracks:
 
 @dataclass(frozen=True)
 class Context:
-    view: View
+    daemon: DaemonStatus
     recent: RecentTracks = field(default_factory=RecentTracks)
     enroller: Enroller = field(default_factory=Enroller)
 
@@ -57,7 +57,7 @@ Shared = Annotated[Context, Depends(_context)]
 
 
 def _database(context: Shared) -> Iterator[sqlite3.Connection]:
-    with opened(context.view.config.data) as connection:
+    with opened(context.daemon.config.data) as connection:
         yield connection
 
 

@@ -9,8 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from faceocc_stream.config import Config
-from faceocc_stream.service.tokens import role_of
+from faceocc_stream.net.tokens import role_of
+from faceocc_stream.settings.config import Config
 
 DESCRIPTION_PATH = "/api/openapi.json"
 UPLOAD_PATH = "/api/photos"

@@ -12,11 +12,10 @@ from fastapi.responses import StreamingResponse
 from pydantic import AwareDatetime, BaseModel, Field
 
 from faceocc_stream.console.context import Database, Shared
-from faceocc_stream.database import opened
 from faceocc_stream.events import Event
-from faceocc_stream.gallery import snapshots
-from faceocc_stream.gallery.store import Gallery
-from faceocc_stream.service import journal
+from faceocc_stream.store import journal, snapshots
+from faceocc_stream.store.database import opened
+from faceocc_stream.store.gallery import Gallery
 
 COLUMNS = (
     "time", "type", "camera", "person", "person_id", "outcome", "state", "reason", "repeat", "score", "visible",
@@ -72,7 +71,7 @@ def events(
 def export(context: Shared, filters: Filters) -> StreamingResponse:
     """Every matching event, newest first. Text that a spreadsheet would run as a formula gets an apostrophe."""
     disposition = {"Content-Disposition": 'attachment; filename="events.csv"'}
-    return StreamingResponse(_pages(context.view.config.data, filters), media_type="text/csv", headers=disposition)
+    return StreamingResponse(_pages(context.daemon.config.data, filters), media_type="text/csv", headers=disposition)
 
 
 @router.get("/snapshots/{track}", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})

@@ -13,10 +13,10 @@ from faceocc_stream.console.context import Shared
 from faceocc_stream.console.guard import MAX_UPLOAD_BYTES
 from faceocc_stream.events import Outcome
 from faceocc_stream.faces import Box, Image
-from faceocc_stream.render import show_visible
-from faceocc_stream.service.tokens import Role
-from faceocc_stream.service.view import CameraView, Scene
-from faceocc_stream.views import TrackView
+from faceocc_stream.net.tokens import Role
+from faceocc_stream.service.protocol.status import CameraSummary, Scene
+from faceocc_stream.tools.render import show_visible
+from faceocc_stream.tracking.views import TrackView
 
 router = APIRouter(tags=["live"])
 
@@ -24,7 +24,7 @@ router = APIRouter(tags=["live"])
 class Status(BaseModel):
     role: Role = Field(description="What the token allows.")
     problems: list[str] = Field(description="Faults of the daemon itself, in plain words.")
-    cameras: list[CameraView]
+    cameras: list[CameraSummary]
     max_upload_bytes: int
 
 
@@ -48,7 +48,7 @@ class Track(BaseModel):
     pictures: Pictures | None
 
 
-class Sight(BaseModel):
+class LiveScene(BaseModel):
     size: tuple[int, int]
     frame: str | None = Field(description="A `data:` URL, at most 960 pixels wide.")
     occluders: str | None = Field(description="A `data:` URL, transparent except for learned fixed occluders.")
@@ -58,9 +58,9 @@ class Sight(BaseModel):
 @router.get("/status")
 async def status(request: Request, context: Shared) -> Status:
     """The daemon's faults, and each camera's state with its cause."""
-    view = context.view
+    daemon = context.daemon
     return Status(
-        role=request.state.role, problems=view.problems(), cameras=view.cameras(), max_upload_bytes=MAX_UPLOAD_BYTES
+        role=request.state.role, problems=daemon.problems(), cameras=daemon.cameras(), max_upload_bytes=MAX_UPLOAD_BYTES
     )
 
 
@@ -70,22 +70,24 @@ async def scene(
     camera: str,
     frame: Annotated[bool, Query(description="Include the frame and the learned occluders.")] = False,
     faces: Annotated[bool, Query(description="Include each track's pictures.")] = False,
-) -> Sight:
+) -> LiveScene:
     """What one camera sees at this moment. Nothing is drawn or encoded except in answer to this."""
-    seen = await context.view.scene(camera, picture=frame)
+    seen = await context.daemon.scene(camera, picture=frame)
     if seen is None:
         raise HTTPException(404, "no picture from that camera")
     for track in seen.tracks:
         context.recent.keep(track)
-    return await asyncio.to_thread(_sight, seen, faces)
+    return await asyncio.to_thread(_live_scene, seen, faces)
 
 
-def _sight(seen: Scene, faces: bool) -> Sight:
+def _live_scene(seen: Scene, faces: bool) -> LiveScene:
     occluders = None
     if seen.jpeg and seen.occluders is not None and seen.occluders.any():
         occluders = _encoded(seen.occluders[..., None] * np.array((255, 90, 200, 110), np.uint8), "png")
     frame = _url(seen.jpeg, "jpeg") if seen.jpeg else None
-    return Sight(size=seen.size, frame=frame, occluders=occluders, tracks=[_track(one, faces) for one in seen.tracks])
+    return LiveScene(
+        size=seen.size, frame=frame, occluders=occluders, tracks=[_track(one, faces) for one in seen.tracks]
+    )
 
 
 def _track(view: TrackView, faces: bool) -> Track:

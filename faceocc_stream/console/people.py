@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from faceocc_stream.console.context import Database, Shared
 from faceocc_stream.console.enroller import Job
-from faceocc_stream.gallery.names import clean_name
-from faceocc_stream.gallery.result import Result
-from faceocc_stream.gallery.store import Gallery, Person
+from faceocc_stream.enrol.result import Result
+from faceocc_stream.store.gallery import Gallery, Person
+from faceocc_stream.store.names import clean_name
 
 MIN_COVERAGE = 0.85
 """Below this, too much of a track's face would be invented."""
@@ -51,7 +51,7 @@ def rename(context: Shared, database: Database, person_id: str, body: Name) -> P
     """Change a name. The `person_id` stays."""
     gallery = Gallery(database, "console")
     gallery.rename(person_id, body.name)
-    context.view.gallery_changed()
+    context.daemon.gallery_changed()
     return gallery.person(person_id)
 
 
@@ -60,14 +60,14 @@ async def forget(context: Shared, database: Database, person_id: str) -> None:
     """Erase a person for good, as `faceocc forget` does."""
     await asyncio.to_thread(Gallery(database, "console").forget, person_id)
     context.recent.clear()
-    context.view.gallery_changed()
+    context.daemon.gallery_changed()
 
 
 @router.delete("/people/{person_id}/photos/{photo_id}", status_code=204)
 def remove_photo(context: Shared, database: Database, person_id: str, photo_id: str) -> None:
     """Erase one photo, unless it is the person's last."""
     Gallery(database, "console").remove_photo(person_id, photo_id)
-    context.view.gallery_changed()
+    context.daemon.gallery_changed()
 
 
 @router.get("/photos/{photo_id}", response_class=Response, responses={200: {"content": {"image/png": _BINARY}}})
@@ -91,8 +91,8 @@ async def add_photo(
             content += chunk
         return content
 
-    result = await context.enroller.enrol(context.view.config, Job(clean_name(name), "upload", force), read)
-    context.view.gallery_changed()
+    result = await context.enroller.enrol(context.daemon.config, Job(clean_name(name), "upload", force), read)
+    context.daemon.gallery_changed()
     return result
 
 
@@ -105,6 +105,6 @@ async def add_track(context: Shared, track: str, body: TrackName) -> Result:
     if view.coverage < MIN_COVERAGE:
         return Result(name, "track", "refused", reason=f"only {view.coverage:.0%} of the face has been seen")
     job = Job(name, "track", body.force, view.recovered, view.box[2])
-    result = await context.enroller.enrol(context.view.config, job)
-    context.view.gallery_changed()
+    result = await context.enroller.enrol(context.daemon.config, job)
+    context.daemon.gallery_changed()
     return result

@@ -9,11 +9,11 @@ from faceocc_stream import models
 from faceocc_stream.events import IdentityRecognized, IdentityUnknown
 from faceocc_stream.faces import Face, Image, Mask
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.ingest.decode import read_file
-from faceocc_stream.options import Recognition
-from faceocc_stream.pipeline import Pipeline
-from faceocc_stream.render import show_visible
-from faceocc_stream.views import TrackView
+from faceocc_stream.media.decode import read_file
+from faceocc_stream.settings.options import Recognition
+from faceocc_stream.tools.render import show_visible
+from faceocc_stream.tracking.pipeline import Pipeline
+from faceocc_stream.tracking.views import TrackView
 
 CELL, GAP, HEAD = 168, 8, 34
 COLUMNS = ("frame", "patch", "mask", "canvas", "recovery", "verdict")

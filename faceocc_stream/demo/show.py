@@ -1,12 +1,10 @@
 """Runs the demonstration: the real commands, in a temporary folder, and a real subscriber."""
 
 import os
-import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,7 +14,8 @@ from faceocc_stream.demo import orl, stage
 from faceocc_stream.demo.picture import draw_picture
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.events import CameraEvent, IdentityRecognized, IdentityUnknown, TrackEvent
-from faceocc_stream.options import Recognition
+from faceocc_stream.net.ports import free_port
+from faceocc_stream.settings.options import Recognition
 
 ENROLLED, STRANGER = (5, 11, 9), 30
 """People of the ORL database. The enrolled are ones whom even the `classic` profile names reliably."""
@@ -79,19 +78,9 @@ def _failure(log: Path) -> FaceoccError:
     return FaceoccError(f"`faceocc {log.stem}` did not finish: {lines[-1] if lines else 'it gave no cause'}")
 
 
-def _free_ports(count: int) -> int:
-    """The first of `count` loopback ports in a row that nothing listens on."""
-    while True:
-        with ExitStack() as stack, suppress(OSError, OverflowError):
-            first: int = stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-            for port in range(first + 1, first + count):
-                stack.enter_context(socket.create_server(("127.0.0.1", port)))
-            return first
-
-
 def _watch(clip: Path, options: list[str], log: Path) -> Iterator[TrackEvent]:
     """The track events that a subscriber receives while the daemon plays `clip`."""
-    port = _free_ports(3)
+    port = free_port(3)
     events, deadline = f"tcp://127.0.0.1:{port}", time.monotonic() + PATIENCE_S
     addresses = ["--events", events, "--http", f"127.0.0.1:{port + 2}"]
     with _faceocc(log, "run", *options, *addresses, "--camera", f"hall={clip}") as daemon:

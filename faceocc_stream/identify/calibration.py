@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from faceocc_stream.faces import Floats
-from faceocc_stream.options import Recognition
+from faceocc_stream.settings.options import Recognition
 
 TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
 FEWEST_PEOPLE = 20

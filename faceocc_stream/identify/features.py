@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from faceocc_stream.faces import FACE_SIZE, OVAL, Face, Floats, Image, Mask, grey
+from faceocc_stream.faces import FACE_SIZE, OVAL, Face, Floats, Image, Mask, grey, unit
 from faceocc_stream.identify.gaps import GAPS, nearest_gap
 from faceocc_stream.networks import Network
 from faceocc_stream.stitch.lucas_kanade import blur_known
@@ -37,11 +37,6 @@ class Encoder(Protocol):
         ...
 
     def probe(self, face: Face, visible: Mask) -> Probe: ...
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + np.float32(1e-9))
-    return scaled
 
 
 class Embedder:

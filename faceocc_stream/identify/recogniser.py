@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from faceocc_stream.faces import Floats, share
-from faceocc_stream.identify import memory as memories
+from faceocc_stream.faces import Floats, share, unit
+from faceocc_stream.identify import evidence
 from faceocc_stream.identify.calibration import load_calibration
-from faceocc_stream.identify.features import Encoder, Probe, unit
+from faceocc_stream.identify.features import Encoder, Probe
 from faceocc_stream.identify.look import Look, Match
-from faceocc_stream.identify.src import represent
-from faceocc_stream.options import Recognition
+from faceocc_stream.identify.sparse import represent
+from faceocc_stream.settings.options import Recognition
 
 SHORTLIST = 12
 """How many people SRC chooses among."""
@@ -61,24 +61,24 @@ class Recogniser:
 
     def scores(self, memory: Floats, rows: Sequence[int]) -> Floats:
         """The similarity of a track's looks to some people's mean photos, by their places in the gallery."""
-        vector, known = memories.recall(memory)
-        means = memories.gap_shares(memory)[: len(self._means)] @ self._means[:, rows].swapaxes(0, 1)
+        vector, known = evidence.recall(memory)
+        means = evidence.gap_shares(memory)[: len(self._means)] @ self._means[:, rows].swapaxes(0, 1)
         similarities: Floats = unit(means * known) @ unit(vector)
         return similarities
 
     def weigh(self, probe: Probe, seen: float, earlier: Floats) -> Match:
         """Judge the `earlier` looks with one more, which shows the share `seen` of the face."""
         weight = max(seen, 0.05) ** 4
-        memory = memories.remember(np.zeros(0), probe, weight)
+        memory = evidence.remember(np.zeros(0), probe, weight)
         continuity = 1.0
         if earlier.shape == memory.shape:
-            continuity = memories.likeness(earlier, memory)
-            memory = memories.remember(earlier, probe, weight)
+            continuity = evidence.likeness(earlier, memory)
+            memory = evidence.remember(earlier, probe, weight)
         if not self._people:
             return Match("", "", 0.0, 1.0, memory, continuity)
 
-        vector, known = memories.recall(memory)
-        shares = memories.gap_shares(memory)[: len(self._means)]
+        vector, known = evidence.recall(memory)
+        shares = evidence.gap_shares(memory)[: len(self._means)]
         rough = self._means[shares.argmax(), : len(self._people)] @ unit(vector)
         rows = np.argpartition(-rough, min(self._shortlist, len(rough)) - 1)[: self._shortlist]
         atoms = []
@@ -91,7 +91,7 @@ class Recogniser:
 
         score = float(self.scores(memory, [sparse.best])[0])
         surprise = self._calibration.surprise(score, np.delete(rough, sparse.best), shares, float(known.mean()))
-        false_match = self._calibration.false_match(surprise, len(self._people), memories.looks(memory))
+        false_match = self._calibration.false_match(surprise, len(self._people), evidence.looks(memory))
         explained = 1 - np.sort(sparse.residuals)[:2] ** 2
         if len(explained) == 2 and explained[1] > RIVALRY * explained[0]:
             false_match = max(false_match, UNDECIDED)

@@ -1,1 +1,1 @@
-"""The daemon: supervisor, workers, journal, publisher and metrics."""
+"""The daemon's processes: a supervisor, its workers, and what passes between them."""

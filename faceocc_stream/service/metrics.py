@@ -10,9 +10,9 @@ from prometheus_client.metrics_core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from faceocc_stream.events import IdentityEvent, Outcome, TrackEnded
-from faceocc_stream.service.messages import CameraStatus, Happened
-from faceocc_stream.service.usage import Usage
-from faceocc_stream.service.view import CameraView
+from faceocc_stream.service.protocol.messages import CameraStatus, EventReport
+from faceocc_stream.service.protocol.status import CameraSummary
+from faceocc_stream.service.protocol.usage import Usage
 
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.5, 1, 2, 5)
 _SHARES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
@@ -61,7 +61,7 @@ class Metrics:
         self.journal_up.set(1)
         self.config_ok.set(1)
 
-    def watch_cameras(self, cameras: Callable[[], list[CameraView]]) -> None:
+    def watch_cameras(self, cameras: Callable[[], list[CameraSummary]]) -> None:
         self.registry.register(_Cameras(cameras))
 
     def add_camera(self, camera: str) -> None:
@@ -99,11 +99,11 @@ class Metrics:
             for reason, faces in stats.rejected.items():
                 self._rejected.labels(camera, reason).inc(faces)
 
-    def published(self, happened: Happened) -> None:
-        event = happened.event
+    def published(self, report: EventReport) -> None:
+        event = report.event
         self._events.labels(getattr(event, "camera", ""), event.type).inc()
-        if happened.arrived is not None:
-            self._latency.observe(max(0, time.time() - happened.arrived))
+        if report.arrived is not None:
+            self._latency.observe(max(0, time.time() - report.arrived))
         if isinstance(event, IdentityEvent):
             self._visible.observe(event.visible)
             self._coverage.observe(event.coverage)
@@ -112,7 +112,7 @@ class Metrics:
 
 
 class _Cameras(Collector):
-    def __init__(self, cameras: Callable[[], list[CameraView]]) -> None:
+    def __init__(self, cameras: Callable[[], list[CameraSummary]]) -> None:
         self._cameras = cameras
 
     def collect(self) -> Iterator[Metric]:

@@ -12,6 +12,8 @@ from faceocc_stream.stitch.lucas_kanade import BACKWARD, IDENTITY, Alignment, al
 
 SEEN_WEIGHT = 0.4
 """A pixel is visible on the canvas once its patches' weights add up to this."""
+MIN_OVERLAP = 0.05
+"""Two pictures that share less of the region than this say nothing about each other."""
 OLD_WEIGHT = 1.0
 """All patches past the recent ones together weigh at most this, so that the canvas follows a turning head."""
 
@@ -60,7 +62,7 @@ class Canvas:
 
     def fits(self, alignment: Alignment) -> bool:
         """Whether a matched patch belongs here. One that hardly overlaps the canvas cannot contradict it."""
-        return alignment.agreement >= self._min_agreement or alignment.overlap < 0.05 * self._region.sum()
+        return alignment.agreement >= self._min_agreement or alignment.overlap < MIN_OVERLAP * self._region.sum()
 
     def add(self, patch: Image, visible: Mask | Floats, warp: Warp = IDENTITY) -> bool:
         """Align a patch and place it. False if it failed to align, and was dropped."""

@@ -1,6 +1,6 @@
-"""Words a track's changes as events."""
+"""Turns a track's changes into events."""
 
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from faceocc_stream.events import (
     IdentityRecognized,
@@ -29,24 +29,29 @@ class _Evidence(TypedDict):
     frames: int
 
 
+class Moment(NamedTuple):
+    """The frame that an event is about."""
+
+    pts: float
+    shape: tuple[int, ...]
+
+
 class Announcer:
-    """Gathers one camera's events. Its owner keeps `pts` and `shape` those of the newest frame."""
+    """Gathers one camera's events."""
 
     def __init__(self, camera: str) -> None:
         self._camera, self._events = camera, list[TrackEvent]()
-        self.pts = 0.0
-        self.shape: tuple[int, ...] = (0, 0)
 
     def take(self) -> list[TrackEvent]:
         events, self._events = self._events, []
         return events
 
-    def started(self, track: Track) -> None:
-        self._events.append(TrackStarted(**self._place(track)))
+    def started(self, track: Track, moment: Moment) -> None:
+        self._events.append(TrackStarted(**self._place(track, moment)))
 
-    def changed(self, track: Track, changes: list[Change]) -> None:
+    def changed(self, track: Track, moment: Moment, changes: list[Change]) -> None:
         for change in changes:
-            place, match = self._place(track), change.match
+            place, match = self._place(track, moment), change.match
             shares = {"visible": round(track.patch.share, 2), "coverage": round(track.coverage, 2)}
             evidence = _Evidence(
                 score=round(match.score, 3), visible=shares["visible"], coverage=shares["coverage"], frames=track.frames
@@ -60,13 +65,15 @@ class Announcer:
             else:
                 self._events.append(IdentityRetracted(**place, person=match.person, person_id=match.person_id))
 
-    def ended(self, track: Track, *, interrupted: bool) -> None:
+    def ended(self, track: Track, moment: Moment, *, interrupted: bool) -> None:
         named, outcome = track.verdict.named, "interrupted" if interrupted else track.verdict.outcome
         person, person_id = (named.person, named.person_id) if named else (None, None)
-        self._events.append(TrackEnded(**self._place(track), outcome=outcome, person=person, person_id=person_id))
+        self._events.append(
+            TrackEnded(**self._place(track, moment), outcome=outcome, person=person, person_id=person_id)
+        )
 
-    def _place(self, track: Track) -> _Place:
-        (x, y, width, height), (rows, columns) = track.box, self.shape
+    def _place(self, track: Track, moment: Moment) -> _Place:
+        (x, y, width, height), (rows, columns) = track.box, moment.shape
         left, top = min(max(x, 0), columns - 1), min(max(y, 0), rows - 1)
         box = left, top, max(1, min(x + width, columns) - left), max(1, min(y + height, rows) - top)
-        return _Place(camera=self._camera, pts=round(self.pts, 3), track=track.id, box=box)
+        return _Place(camera=self._camera, pts=round(moment.pts, 3), track=track.id, box=box)

@@ -1,0 +1,1 @@
+"""Joins the service and the console into `faceocc run`."""

@@ -1,0 +1,1 @@
+"""Finds faces: the detectors, the locator, and where to search."""

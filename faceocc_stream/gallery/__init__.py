@@ -1,1 +1,0 @@
-"""Enrolment and its store."""

@@ -1,1 +1,0 @@
-"""From video to tracked faces: sources, the motion gate, detectors and the tracker."""

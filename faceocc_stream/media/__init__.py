@@ -1,0 +1,1 @@
+"""Reads cameras, video files and photos."""

@@ -1,0 +1,1 @@
+"""Addresses, keys and tokens."""

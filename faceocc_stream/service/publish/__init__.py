@@ -1,0 +1,1 @@
+"""Numbers events, writes them to the journal, and sends them to subscribers."""

@@ -1,0 +1,1 @@
+"""Keeps the right cameras and recognisers running."""

@@ -1,0 +1,1 @@
+"""What runs in a camera's process and in a recogniser's."""

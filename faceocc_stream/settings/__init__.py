@@ -1,0 +1,1 @@
+"""The configuration, and the options that it holds."""

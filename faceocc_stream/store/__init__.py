@@ -1,0 +1,1 @@
+"""The database: the gallery, the journal, snapshots, backups and erasure."""

@@ -1,0 +1,37 @@
+"""Pictures of tracks, kept only where the operator has asked for them."""
+
+import sqlite3
+from collections.abc import Sequence
+
+from faceocc_stream.store.erasure import try_empty_log
+
+
+def keep(connection: sqlite3.Connection, track: str, person_id: str | None, jpeg: bytes, now: float) -> None:
+    """Store a track's picture in place of any earlier one, unless its person has been forgotten meanwhile.
+
+    A track that was ever named stays tied to that person, so that forgetting them removes it.
+    """
+    connection.execute(
+        "REPLACE INTO snapshots (track, person_id, taken, picture) SELECT :track, "
+        "coalesce(:person_id, (SELECT person_id FROM snapshots WHERE track = :track)), :now, :jpeg "
+        "WHERE :person_id IS NULL OR :person_id IN (SELECT id FROM people)",
+        {"track": track, "person_id": person_id, "now": now, "jpeg": jpeg},
+    )
+
+
+def picture(connection: sqlite3.Connection, track: str) -> bytes | None:
+    row = connection.execute("SELECT picture FROM snapshots WHERE track = ?", (track,)).fetchone()
+    return row[0] if row else None
+
+
+def among(connection: sqlite3.Connection, tracks: Sequence[str]) -> set[str]:
+    """Those of `tracks` that have a picture."""
+    query = "SELECT 1 FROM snapshots WHERE track = ?"
+    return {track for track in set(tracks) if connection.execute(query, (track,)).fetchone()}
+
+
+def expire(connection: sqlite3.Connection, days: float, now: float) -> None:
+    """Delete the pictures older than `days`, a few at a time so that events never wait long."""
+    query = "DELETE FROM snapshots WHERE rowid IN (SELECT rowid FROM snapshots WHERE taken <= ? LIMIT 200)"
+    while connection.execute(query, (now - days * 86400,)).rowcount:
+        try_empty_log(connection)

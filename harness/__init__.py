@@ -1,0 +1,1 @@
+"""Real servers, media and machines, shared by the tests and the benchmarks."""

@@ -1,0 +1,187 @@
+import cv2
+import numpy as np
+import pytest
+
+from faceocc_stream.demo import stage
+from faceocc_stream.detect.stills import find_faces
+from faceocc_stream.errors import RecogniserUnavailable
+from faceocc_stream.faces import crop
+from faceocc_stream.media.decode import read_file
+from faceocc_stream.settings.options import Zones
+from faceocc_stream.tracking.tracker import MAX_TRACKS
+from tests.watching import Shot, feed, frame, parts, pipeline, portrait, recogniser, stories, watch
+
+pytestmark = pytest.mark.usefixtures("models")
+ENROLLED = (5, 8, 10, 12, 21)
+"""5 and 21 look alike, and so do 8 and 12: enough that one of a pair, as a stranger, can reach the other's name."""
+
+
+def named(person):
+    return [f"s{person}", "recognized"]
+
+
+@pytest.mark.parametrize("profile", ["neural", "classic"])
+def test_a_gallery_of_one_names_its_person_and_no_stranger(profile):
+    events = watch(pipeline([5], profile), map(stage.railing, stage.walk([portrait(5), portrait(30)])))
+    assert stories(events) == [named(5), ["unknown"]]
+    assert [event.type for event in events[3:]] == ["track.started", "identity.unknown", "track.ended"]
+    assert events[1].visible < 0.75 < events[1].coverage
+
+
+def test_an_empty_gallery_knows_nobody():
+    assert stories(watch(pipeline([]), stage.walk([portrait(5)]))) == [["unknown"]]
+
+
+def test_the_same_frames_give_the_same_events():
+    runs = (watch(pipeline([5, 10]), map(stage.railing, stage.walk([portrait(10)]))) for _ in range(2))
+    first, second = ([event.model_dump(exclude={"track", "time"}) for event in run] for run in runs)
+    assert first == second != []
+
+
+@pytest.mark.parametrize(("behind", "ahead"), [(5, 30), (30, 5), (10, 12), (21, 5)])
+@pytest.mark.parametrize("speed", [4, 11])
+def test_people_who_cross_keep_their_own_tracks(behind, ahead, speed):
+    steps = range(-170, 171, speed)
+    events = watch(pipeline(ENROLLED), (frame((behind, 240 + x, 125), (ahead, 240 - x, 132)) for x in steps))
+    began = {event.track: event.box[0] < 240 for event in events if event.type == "track.started"}
+    assert sorted(began.values()) == [False, True]
+    for end in (event for event in events if event.type == "track.ended"):
+        person = behind if began[end.track] else ahead
+        assert end.person == (f"s{person}" if person in ENROLLED else None)
+        assert (end.box[0] > 240) == began[end.track]
+
+
+@pytest.mark.parametrize(("first", "second"), [(5, 30), (30, 5), (5, 21), (10, 8), (12, 5)])
+@pytest.mark.parametrize("gap", [0, 8])
+@pytest.mark.parametrize("barred", [False, True])
+def test_one_who_steps_into_anothers_place_gets_a_track_of_their_own(first, second, gap, barred):
+    who = [first] * 20 + [None] * gap + [second] * 30
+    frames = (frame(*[(one, 240 + 25 * np.sin(step / 4), 130)] if one else []) for step, one in enumerate(who))
+    events = watch(pipeline(ENROLLED), map(stage.railing, frames) if barred else frames)
+    assert stories(events) == [named(one) if one in ENROLLED else ["unknown"] for one in (first, second)]
+
+
+@pytest.mark.parametrize("person", [5, 30])
+def test_a_face_that_passes_behind_a_pillar_keeps_its_track(person):
+    def frames():
+        for x in range(40, 440, 9):
+            picture = frame((person, x, 130))
+            picture[:, 165:315] = 90
+            yield picture
+
+    assert stories(watch(pipeline([5]), frames())) == [named(5) if person == 5 else ["unknown"]]
+
+
+def test_a_stranger_who_comes_back_later_is_not_linked():
+    frames = [frame((30, 240, 130))] * 15 + [frame()] * 45 + [frame((30, 240, 130))] * 15
+    assert stories(watch(pipeline([5]), frames)) == [["unknown"]] * 2
+
+
+def test_a_railing_is_learned_and_a_moved_camera_learns_anew():
+    line = pipeline([])
+    frames = [stage.railing(one) for one in stage.walk([portrait(person) for person in (1, 2, 3, 4)])]
+    bars = stage.railing(np.full_like(frames[0], 255)) < 255
+    feed(line, frames)
+    assert line.occluders().sum() > 3000
+    assert bars[line.occluders()].mean() > 0.95
+    moved = [np.roll(one, 17, axis=1) for one in frames]
+    feed(line, moved[-6:], 15)
+    assert line.occluders() is None
+    feed(line, moved, 16)
+    assert np.roll(bars, 17, axis=1)[line.occluders()].mean() > 0.95
+
+
+def test_a_person_who_stands_still_is_never_scenery():
+    line, still = pipeline([5]), frame((5, 240, 130))
+    events = [event for step in range(150) for event in line.process(Shot(step / 5, still))]
+    assert line.occluders() is None
+    assert line.views()[0].patch_visible.mean() > 0.8
+    assert stories(events + line.finish()) == [named(5)]
+
+
+def test_a_tiny_face_is_not_judged_and_the_view_says_why():
+    line = pipeline([5])
+    events = feed(line, (frame((5, 100 + 2 * step, 130), scale=0.28) for step in range(20)))
+    assert "pixels wide" in line.views()[0].reason
+    assert stories(events + line.finish()) == [["not_seen_well"]]
+
+
+def test_a_sliver_of_a_face_is_never_named():
+    picture = frame((5, 240, 130))
+    picture[:, :252] = 60
+    assert all(story == ["not_seen_well"] for story in stories(watch(pipeline([5]), [picture] * 30)))
+    assert stories(watch(pipeline([5]), [frame((5, 240, 130))] * 30)) == [named(5)]
+
+
+def test_clutter_starts_no_track():
+    rng = np.random.default_rng(0)
+    leaves = cv2.resize(rng.integers(20, 230, (18, 32), np.uint8), (480, 270), interpolation=cv2.INTER_CUBIC)
+    frames = (stage.railing(np.roll(leaves, int(20 * np.sin(step / 6)), axis=1)) for step in range(90))
+    assert watch(pipeline([5]), frames) == []
+
+
+LEFT = (((0, 0), (0.5, 0), (0.5, 1), (0, 1)),)
+
+
+@pytest.mark.parametrize(("zones", "seen"), [(Zones(watch=LEFT), 5), (Zones(ignore=LEFT), 10)])
+def test_zones_choose_whom_to_track(zones, seen):
+    frames = [frame((5, 110, 130), (10, 370, 130))] * 15
+    assert stories(watch(pipeline([5, 10], zones=zones), frames)) == [named(seen)]
+
+
+def test_a_change_of_size_interrupts_the_tracks():
+    picture = frame((5, 240, 130))
+    events = watch(pipeline([5]), [picture] * 8 + [cv2.resize(picture, (1920, 1080))] * 8 + [picture[:2, :3]] * 8)
+    assert stories(events) == [["s5", "interrupted"]] * 2
+
+
+def test_corrupt_frames_are_never_read():
+    line = pipeline([5])
+    events = feed(line, [frame((5, 240, 130))] * 8)
+    events += [event for step in range(8, 60) for event in line.process(Shot(step / 15, None, corrupt=True))]
+    assert stories(events) == [named(5)]
+    assert line.take_stats().rejected["corrupt_frame"]
+
+
+def test_a_name_follows_once_the_recogniser_is_back():
+    class Flaky:
+        inner, up = recogniser([5]), False
+
+        def match(self, look):
+            if not self.up:
+                raise RecogniserUnavailable("away")
+            return self.inner.match(look)
+
+    matcher, frames = Flaky(), [frame((5, 240, 130))] * 15
+    line = pipeline([], matcher=matcher)
+    events = feed(line, frames)
+    assert [event.type for event in events] == ["track.started"]
+    matcher.up = True
+    assert stories(events + feed(line, frames, 1) + line.finish()) == [named(5)]
+
+
+def test_faces_past_the_limit_are_counted_and_not_tracked():
+    wall = np.block(
+        [
+            [cv2.copyMakeBorder(portrait(8 * row + column + 1), *[20] * 4, cv2.BORDER_REPLICATE) for column in range(8)]
+            for row in range(5)
+        ]
+    )
+    line = pipeline([])
+    for step in range(5):
+        line.process(Shot(5.0 * step, wall))
+    assert len(line.views()) == MAX_TRACKS
+    assert line.take_stats().rejected["too_many"]
+
+
+def test_one_track_follows_a_real_head_behind_a_book_and_a_hat(shared):
+    _, detector, encoder = parts()
+    matcher, video = recogniser([]), shared / "data/faceocc2/faceocc2.webm"
+    with read_file(video) as recording:
+        first = [one.luma.copy() for one, _ in zip(recording, range(25), strict=False)][::10]
+    matcher.put("id", "Reader", [encoder.enrol(crop(one, find_faces(one, detector)[0].warp)) for one in first])
+    line = pipeline([], matcher=matcher)
+    with read_file(video) as recording:
+        events = [event for one in recording for event in line.process(one)]
+    assert [event.type for event in events] == ["track.started", "identity.recognized"]
+    assert stories(events + line.finish()) == [["Reader", "recognized"]]
