@@ -57,7 +57,7 @@ def limits(examiner: Examiner, folder: Path, people: int) -> None:
     probes = [features(second)[0] for _, second in pairs]
     print(f"{len(pairs)} people: first photo refused, and second photo named if the first is enrolled regardless")
     for label, spoil in SPOILS.items():
-        recogniser, refused = Recogniser(examiner.encoder, examiner.recognition), 0
+        recogniser, refused = Recogniser(examiner.encoder), 0
         for index, (first, _) in enumerate(pairs):
             recogniser.put(str(index), "", features(spoil(first)))
             try:
@@ -91,7 +91,7 @@ def scale(examiner: Examiner, folder: Path, people: int) -> None:
         gallery.add(name, photos, encoder.name)
 
     with tempfile.TemporaryDirectory() as scratch, database.opened(Path(scratch)) as connection:
-        gallery, recogniser = Gallery(connection), Recogniser(encoder, examiner.recognition)
+        gallery, recogniser = Gallery(connection), Recogniser(encoder)
         connection.execute("PRAGMA synchronous = OFF")
         for number in range(people):
             enrol(f"person {number}")

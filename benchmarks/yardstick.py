@@ -30,11 +30,22 @@ class Yardstick:
         sys.path.append(str(self.shared / "yardstick"))
         return importlib.import_module(name)
 
-    def scene(self, name: str) -> Path:
+    def scene(self, name: str, *, tuning: bool = False) -> Path:
         """The scene's video, rendered if it is not there yet. Its ground truth lies beside it."""
-        if not (self.out / f"{name}.json").exists():
-            self.module("scenes").render(name, self.shared / "data", self.out, 0)
-        return self.out / f"{name}.mp4"
+        out, data, field = self.out / "tuning" if tuning else self.out, self.shared / "data", self.module("field")
+        if not (out / f"{name}.json").exists():
+            if name in (*field.ONE_CAST, *field.TROUPES, *field.WIDE):
+                field.render(name, out, 0, lambda one: data / one / ("tuning" if tuning else "cast"))
+            else:
+                self.module("scenes").render(name, data, out, 0, tuning)
+        return out / f"{name}.mp4"
+
+    def second(self, name: str) -> Path:
+        """A staged scene with the second cast."""
+        out = self.out / "second"
+        if not (out / f"{name}.json").exists():
+            self.module("scenes").render(name, self.shared / "data" / "second", out, 0)
+        return out / f"{name}.mp4"
 
     def gallery(self, people: Path, profile: str = "neural") -> Path:
         """A data folder in which `faceocc enroll` has enrolled a folder of people."""
@@ -51,6 +62,12 @@ class Yardstick:
     def baseline(self, measure: str, video: Path) -> dict[str, Any]:
         script = self.shared / "yardstick" / "baseline.py"
         return json.loads(subprocess.check_output([sys.executable, script, measure, video.parent, video.stem]))
+
+
+def people_of(video: Path) -> Path:
+    """The folder of photos to enrol for a scene."""
+    own = video.with_name(f"{video.stem}-people")
+    return own if own.exists() else video.with_name("people")
 
 
 def truth_of(video: Path) -> list[dict[str, Any]]:

@@ -1,8 +1,9 @@
 """The conventions that every stage shares.
 
-- A *face* is a 112x112 grey picture, 0 to 255, whose eyes, nose and mouth lie on `TEMPLATE`.
+- A *face* is a 112x112 picture, BGR or grey and 0 to 255, whose eyes, nose and mouth lie on `TEMPLATE`.
 - A *mask* is true where a pixel shows the face, and false where it is hidden or missing.
 - A *warp* is a 2x3 matrix that takes a face's (x, y) to a picture's (x, y). Pixel centres are whole numbers.
+- A head's *turn* is 0 from the front, and about 1 in a profile that faces the picture's right, or -1 its left.
 """
 
 from typing import Any, TypeAlias
@@ -28,23 +29,38 @@ TEMPLATE = np.array(
     [[38.2946, 51.6963], [73.5318, 51.5014], [56.0252, 71.7366], [41.5493, 92.3655], [70.7299, 92.2041]]
 )
 """Where ArcFace-style networks expect the eyes, the nose and the mouth's corners, each pair from the picture's left."""
+PROFILE_NOSE, PROFILE_ZOOM = 16.0, 0.12
+"""How far a profile's nose lies to the side of its eyes and mouth, and how much wider a view it gets."""
 
 _rows, _columns = np.mgrid[:FACE_SIZE, :FACE_SIZE]
 OVAL: Mask = ((_columns - 55.5) / 39) ** 2 + ((_rows - 66) / 46) ** 2 <= 1
 """The part of a face that is rarely hair or background. `visible` and `coverage` are shares of it."""
+WHOLE: Mask = np.ones((FACE_SIZE, FACE_SIZE), bool)
 
 
 def fit_warp(source: Floats, target: Floats) -> Warp:
     """The similarity that takes the points `source` nearest to `target`, both (n, 2), by least squares."""
     before, after = source @ (1, 1j), target @ (1, 1j)
     centred = before - before.mean()
-    turn = np.vdot(centred, after) / np.vdot(centred, centred)
-    return similarity(turn, after.mean() - turn * before.mean())
+    spin = np.vdot(centred, after) / np.vdot(centred, centred)
+    return similarity(spin, after.mean() - spin * before.mean())
 
 
-def similarity(turn: complex, shift: complex) -> Warp:
-    """The warp `z -> turn * z + shift`, with a point written as `z = x + iy`."""
-    return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]], np.float64)
+def fit_face(landmarks: Floats) -> tuple[Warp, float]:
+    """The warp and the turn of the face with these five landmarks.
+
+    The landmarks of a turned head crowd together, and a plain fit would enlarge it past what SFace knows best.
+    """
+    warp = fit_warp(TEMPLATE, landmarks)
+    across = apply(invert(warp), landmarks)[:, 0]
+    turn = float(np.clip((across[2] - across[[0, 1, 3, 4]].mean()) / PROFILE_NOSE, -1.2, 1.2))
+    zoom = 1 + PROFILE_ZOOM * min(turn**2, 1)
+    return compose(warp, similarity(zoom, (1 - zoom) * complex(*TEMPLATE[2]))), turn
+
+
+def similarity(spin: complex, shift: complex) -> Warp:
+    """The warp `z -> spin * z + shift`, with a point written as `z = x + iy`."""
+    return np.array([[spin.real, -spin.imag, shift.real], [spin.imag, spin.real, shift.imag]], np.float64)
 
 
 def compose(outer: Warp, inner: Warp) -> Warp:
@@ -70,15 +86,15 @@ def scale_of(warp: Warp) -> float:
 
 def split(warp: Warp) -> tuple[complex, complex]:
     """A face's scale and roll, as `similarity` takes them, and its centre in the picture."""
-    turn = complex(warp[0, 0], warp[1, 0])
-    return turn, turn * complex(*CENTRE) + complex(warp[0, 2], warp[1, 2])
+    spin = complex(warp[0, 0], warp[1, 0])
+    return spin, spin * complex(*CENTRE) + complex(warp[0, 2], warp[1, 2])
 
 
 def distance(one: Warp, other: Warp) -> float:
     """How far apart two faces are, in face widths. A difference in size counts too."""
-    (turn, centre), (other_turn, other_centre) = split(one), split(other)
-    width = FACE_WIDTH * max(abs(turn), abs(other_turn))
-    return float(np.hypot(abs(centre - other_centre) / width, 0.5 * np.log(abs(turn / other_turn))))
+    (spin, centre), (other_spin, other_centre) = split(one), split(other)
+    width = FACE_WIDTH * max(abs(spin), abs(other_spin))
+    return float(np.hypot(abs(centre - other_centre) / width, 0.5 * np.log(abs(spin / other_spin))))
 
 
 def within(warp: Warp, shape: tuple[int, ...]) -> bool:
@@ -113,6 +129,10 @@ def crop(image: Image, warp: Warp, size: int = FACE_SIZE) -> Image:
 
 def grey(image: Image) -> Image:
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+
+
+def coloured(image: Image) -> Image:
+    return image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
 
 
 def share(visible: Mask) -> float:

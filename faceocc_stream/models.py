@@ -2,12 +2,21 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+from platformdirs import user_cache_path
+
 from faceocc_stream.detect.detectors import Cascades, Detector, YuNet
+from faceocc_stream.detect.locator import load_locator
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.identify.features import Encoder, NeuralEncoder, PixelEncoder
+from faceocc_stream.faces import Face, Image, crop
+from faceocc_stream.identify.calibration import load_calibration
+from faceocc_stream.identify.features import VERSION, CustomEncoder, Embedder, Encoder, PixelEncoder, SFaceEncoder
+from faceocc_stream.identify.vetting import Measurement, calibrate, measure
+from faceocc_stream.media import orl
 from faceocc_stream.settings.options import Recognition
 
 
@@ -32,17 +41,14 @@ SFACE = ModelFile(
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
-WAYS_OUT = (
-    f"put {YUNET.name} and {SFACE.name} in a folder and name it in FACEOCC_MODELS, "
-    'or set profile = "classic" under [recognition], which needs no download'
-)
+WAY_OUT = f"put {YUNET.name} and {SFACE.name} in a folder and name it in FACEOCC_MODELS"
 
 
 def locate(file: ModelFile, folder: Path | None) -> Path:
     """The checked file, from `folder` if there is one, and otherwise from the hub's cache or the hub."""
     path = folder / file.name if folder else _download(file)
     if not path.is_file():
-        raise ModelsUnavailable(f"{path} is missing: {WAYS_OUT}")
+        raise ModelsUnavailable(f"{path} is missing: {WAY_OUT}")
     if digest(path) != file.sha256:
         raise FaceoccError(f"{path} is damaged or another version (its SHA-256 should be {file.sha256}): replace it")
     return path
@@ -64,11 +70,11 @@ def _download(file: ModelFile) -> Path:
         return Path(hf_hub_download(file.repository, file.name, token=False))
     except Exception as error:  # the library raises its own errors, its HTTP client's and the system's
         cause = type(error).__name__
-        raise ModelsUnavailable(f"cannot download {file.name} from huggingface.co ({cause}): {WAYS_OUT}") from None
+        raise ModelsUnavailable(f"cannot download {file.name} from huggingface.co ({cause}): {WAY_OUT}") from None
 
 
 def require(recognition: Recognition) -> None:
-    """Fetch and check every file that `recognition` needs, without loading any."""
+    """Fetch and check every file that `recognition` needs, and measure a custom embedder if it is new."""
     for path in (recognition.embedder, recognition.mediapipe_model):
         if path and not path.is_file():
             raise FaceoccError(f"the model file {path} is missing")
@@ -76,6 +82,8 @@ def require(recognition: Recognition) -> None:
         for file, substitute in ((YUNET, recognition.mediapipe_model), (SFACE, recognition.embedder)):
             if not substitute:
                 locate(file, recognition.models)
+        if recognition.embedder:
+            _custom_encoder(recognition.embedder)
 
 
 def load_detector(recognition: Recognition) -> Detector:
@@ -90,5 +98,30 @@ def load_encoder(recognition: Recognition) -> Encoder:
     if recognition.profile == "classic":
         return PixelEncoder()
     if recognition.embedder:
-        return NeuralEncoder(recognition.embedder, digest(recognition.embedder), arcface=True)
-    return NeuralEncoder(locate(SFACE, recognition.models), SFACE.sha256, arcface=False)
+        return _custom_encoder(recognition.embedder)
+    return SFaceEncoder(locate(SFACE, recognition.models), SFACE.sha256)
+
+
+def _custom_encoder(path: Path) -> Encoder:
+    """The network is measured on the ORL faces when it is first used, and the result is kept in the user's cache."""
+    embed, sha256 = Embedder(path), digest(path)
+    kept = user_cache_path("faceocc") / f"embedder-{VERSION}-{sha256}.json"
+    try:
+        measured = msgspec.json.decode(kept.read_bytes(), type=Measurement)
+    except (OSError, msgspec.DecodeError):
+        try:
+            measured = measure(embed, _orl_faces())
+        except FaceoccError as error:
+            raise FaceoccError(f"cannot use {path} as the embedder: {error}") from None
+        with suppress(OSError):  # then it is measured at every start
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_bytes(msgspec.json.encode(measured))
+    return CustomEncoder(embed, sha256, measured.black, measured.white, calibrate(measured, load_calibration("sface")))
+
+
+def _orl_faces() -> list[list[Face]]:
+    def aligned(photo: Image) -> Face:
+        locator = load_locator()
+        return crop(photo, locator.read(photo, locator.read(photo, orl.FACE).warp).warp)
+
+    return [[aligned(photo) for photo in orl.photos(person)[:3]] for person in range(1, orl.PEOPLE + 1)]

@@ -41,7 +41,7 @@ def _angle(rng: Generator) -> float:
 
 
 def bars(rng: Generator) -> Image:
-    return _stripes(rng, _angle(rng), spread(rng, 14, 80), rng.uniform(0.15, 0.58))
+    return _stripes(rng, _angle(rng), spread(rng, 14, 110), rng.uniform(0.15, 0.58))
 
 
 def lattice(rng: Generator) -> Image:
@@ -51,7 +51,7 @@ def lattice(rng: Generator) -> Image:
 
 
 def blotches(rng: Generator) -> Image:
-    cell = spread(rng, 8, 45)
+    cell = spread(rng, 8, 55)
     field = noise(rng, cell, stretch=spread(rng, 0.6, 1.7)) + rng.uniform(0, 0.5) * noise(rng, cell / 2.5)
     return ((field > rng.uniform(-0.1, 0.9)) * 255).astype(np.uint8)
 

@@ -18,7 +18,7 @@ from faceocc_stream.settings.options import Recognition
 from fitting import occluders
 from fitting.occluders import MARGIN, SIDE, noise, spread
 from fitting.portraits import Portrait, load_portraits
-from fitting.training import layer, train
+from fitting.training import export, layer, train
 
 BATCH = 16
 WIDTHS = (16, 32, 48, 64)
@@ -88,7 +88,7 @@ class Sampler:
 
     def __init__(self, portraits: list[Portrait], rng: Generator, *, variety: int = 6000) -> None:
         self._rng, self._warps = rng, [one.warp for one in portraits]
-        self._photos, greys = [cv2.imread(str(one.path)) for one in portraits], [one.photo for one in portraits]
+        self._photos, greys = [one.photo for one in portraits], [grey(one.photo) for one in portraits]
         drawers = [*occluders.LOOSE, *occluders.WORN, *[lump] * 12, *[lettering] * 9]
         self._shapes = [drawers[index](rng) for index in rng.integers(len(drawers), size=variety)]
         self._surfaces = [surface(rng, self._photos, greys) for _ in range(variety)]
@@ -149,8 +149,7 @@ def main(data: Path, models: Path | None, steps: int, out: Path) -> None:
     portraits = load_portraits(data, load_detector(Recognition(models=models)))
     training = Sampler([one for one in portraits if not one.held_out], np.random.default_rng(0))
     net = Net().to(memory_format=torch.channels_last)
-    example = (torch.zeros(1, CHANNELS, FACE_SIZE, FACE_SIZE),)
-    train(net, lambda: loss(net, training, BATCH), steps, lambda: torch.onnx.export(net, example, out, dynamo=False))
+    train(net, lambda: loss(net, training, BATCH), steps, lambda: export(net, (1, CHANNELS, FACE_SIZE, FACE_SIZE), out))
 
 
 if __name__ == "__main__":

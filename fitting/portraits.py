@@ -9,9 +9,11 @@ import numpy as np
 
 from faceocc_stream.detect.detectors import Detector
 from faceocc_stream.detect.stills import find_faces
-from faceocc_stream.faces import Image, Warp, crop, grey
+from faceocc_stream.faces import Image, Warp, crop
 
 HELD_OUT_EVERY = 12
+FRONTAL = 0.4
+"""The largest turn of a face that counts as seen from the front."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Portrait:
     path: Path
     photo: Image
     warp: Warp
+    turn: float
     person: str
     held_out: bool
 
@@ -35,17 +38,21 @@ def wears_something(face: Image) -> bool:
     return bool(dark_eyes or odd_colour or np.median(nose[:, 1]) < 127)
 
 
-def load_portraits(data: Path, detector: Detector) -> list[Portrait]:
-    """Grey portraits with bare faces. Some people are marked as held out, to test on."""
+def load_portraits(data: Path, detector: Detector, *, profiles: bool = False) -> list[Portrait]:
+    """Colour portraits with bare faces. Some people are marked as held out, to test on."""
     people = [[path] for path in sorted((data / "synthetic").glob("*.jpg"))]
     for folder in sorted((data / "pointing04").iterdir()):
         poses = sorted(folder.glob("*.jpg"))
-        people.append([path for path in poses if not re.search(r"pan[+-](60|75|90)", path.name)])
+        people.append([path for path in poses if profiles or not re.search(r"pan[+-](60|75|90)", path.name)])
     portraits = []
     for number, paths in enumerate(people):
         for path in paths:
             photo = cv2.imread(str(path))
-            found = find_faces(grey(photo), detector)
-            if found and found[0].score > 0.8 and not wears_something(crop(photo, found[0].warp)):
-                portraits.append(Portrait(path, grey(photo), found[0].warp, str(number), number % HELD_OUT_EVERY == 0))
+            found = find_faces(photo, detector)
+            if found and found[0].score > 0.8:
+                face, posed = found[0], len(paths) > 1  # Pointing'04's people wear nothing but clear glasses
+                turned = abs(face.turn) > FRONTAL
+                if posed or (profiles and turned) or not wears_something(crop(photo, face.warp)):
+                    held_out = number % HELD_OUT_EVERY == 0
+                    portraits.append(Portrait(path, photo, face.warp, face.turn, str(number), held_out))
     return portraits

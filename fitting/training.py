@@ -1,7 +1,8 @@
-"""The loop that trains both networks, and the layer that both are made of."""
+"""The loop that trains the networks, and the layer that they are made of."""
 
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 import torch
@@ -13,6 +14,11 @@ REPORT_EVERY = 1000
 def layer(before: int, after: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Module:
     convolution = nn.Conv2d(before, after, size, stride, dilation * ((size - 1) // 2), dilation, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
+
+
+def export(net: nn.Module, shape: tuple[int, ...], path: Path) -> None:
+    free = {"picture": {2: "height", 3: "width"}}
+    torch.onnx.export(net, (torch.zeros(shape),), path, input_names=["picture"], dynamic_axes=free, dynamo=False)
 
 
 def train(net: nn.Module, loss: Callable[[], torch.Tensor], steps: int, checkpoint: Callable[[], object]) -> None:

@@ -10,8 +10,8 @@ use_one_thread()
 import pytest
 from hypothesis import settings
 
-from faceocc_stream.demo import orl as orl_faces
 from faceocc_stream.demo import stage
+from faceocc_stream.media import orl as orl_faces
 from harness import fetch_models
 from harness.needs import SHARED, lacking
 from harness.servers import faceocc, make_clip, make_vigil

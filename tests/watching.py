@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from functools import cache
 
+import cv2
 import numpy as np
 
 from faceocc_stream import models
-from faceocc_stream.demo import orl, stage
+from faceocc_stream.demo import stage
 from faceocc_stream.detect.stills import find_faces
-from faceocc_stream.faces import crop
+from faceocc_stream.faces import coloured, crop, grey
 from faceocc_stream.identify.recogniser import Recogniser
+from faceocc_stream.media import orl
 from faceocc_stream.settings.options import Recognition
 from faceocc_stream.tracking.pipeline import Pipeline
 from harness import fetch_models
@@ -17,9 +19,19 @@ from harness import fetch_models
 
 @dataclass
 class Shot:
+    """Stands for a decoded frame of a grey or BGR picture."""
+
     pts: float
-    luma: np.ndarray
+    picture: np.ndarray
     corrupt: bool = False
+
+    @property
+    def luma(self):
+        return grey(self.picture)
+
+    @property
+    def colour(self):
+        return coloured(self.picture)
 
 
 @cache
@@ -41,8 +53,7 @@ def features(person, profile="neural"):
 
 
 def recogniser(people, profile="neural", **options):
-    recognition, _, encoder = parts(profile)
-    made = Recogniser(encoder, recognition, **options)
+    made = Recogniser(parts(profile)[2], **options)
     for person in people:
         made.put(f"id{person}", f"s{person}", features(person, profile))
     return made
@@ -82,3 +93,11 @@ def stories(events):
         if event.type in ("identity.recognized", "track.ended"):
             story.append(getattr(event, "outcome", None) or event.person)
     return list(tracks.values())
+
+
+def leafy(picture, step):
+    """A grey picture in colour, behind green blotches that sway and hide a third of it."""
+    field = cv2.GaussianBlur(np.random.default_rng(0).standard_normal(picture.shape, np.float32), (0, 0), 6)
+    covered = coloured(picture)
+    covered[np.roll(field > 0.45 * field.std(), round(14 * np.sin(step / 4)), axis=1)] = (50, 140, 70)
+    return covered

@@ -11,7 +11,6 @@ import numpy as np
 from benchmarks.yardstick import truth_of
 from faceocc_stream import models
 from faceocc_stream.cli._files import read_gallery
-from faceocc_stream.faces import share
 from faceocc_stream.identify.features import Encoder
 from faceocc_stream.identify.look import Look, Match
 from faceocc_stream.identify.recogniser import Recogniser
@@ -45,7 +44,7 @@ class Audit:
         self.watched = Watched(chances=defaultdict(list))
 
     def _recogniser(self, gallery: Changes, **options: int) -> Recogniser:
-        recogniser = Recogniser(self._encoder, self._recognition, **options)
+        recogniser = Recogniser(self._encoder, **options)
         gallery.apply(recogniser)
         return recogniser
 
@@ -60,7 +59,7 @@ class Audit:
             self._asked[size] = self._recogniser(replace(self._gallery, people=people))
 
     def match(self, look: Look) -> Match:
-        evidence = self._encoder.probe(look.face, look.visible), share(look.visible), look.memory
+        evidence = self._encoder.probe(look), look.memory
         for size, recogniser in self._asked.items():
             self._least[size] = min(self._least.get(size, 1.0), recogniser.weigh(*evidence).false_match)
         both = [recogniser.weigh(*evidence) for recogniser in (self.product, self._unabridged)]

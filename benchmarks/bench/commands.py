@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import av
 
 from benchmarks.bench import weather
-from benchmarks.yardstick import Yardstick, table
+from benchmarks.yardstick import Yardstick, people_of, table
 from harness.servers import FACEOCC, make_clip
 
-HALLS = ("empty", "doorway", "far", "crowd")
+HALLS = ("empty", "doorway", "far", "crowd", "portal", "wide-foliage")
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,17 @@ def scenes(yardstick: Yardstick) -> None:
     start_s = min(timed("scan", "--data", data, moment).cpu_s for _ in range(3))
 
     def row(video: Path) -> list[object]:
-        scan, peer = timed("scan", "--data", data, video), yardstick.baseline("cost", video)
+        scan, peer = (
+            timed("scan", "--data", yardstick.gallery(people_of(video)), video),
+            yardstick.baseline("cost", video),
+        )
         cost = (scan.cpu_s - start_s) / _seconds(video)
         score = yardstick.score(video, map(json.loads, scan.output.splitlines()))
-        ratios = f"{cost:.3f}", f"{cost / peer['decode']:.2f}", f"{cost / peer['baseline']:.2f}"
+        ratios = f"{cost:.3f}", f"{cost / peer['decode']:.2f}", f"{cost / peer['gated']:.2f}"
         result = score["tracks"], score["named_pct"] or "", score["misnamed"] + score["strangers_named"]
-        return [f"`{video.stem}`", peer["decode"], peer["baseline"], *ratios, *result]
+        return [f"`{video.stem}`", peer["decode"], peer["gated"], *ratios, *result]
 
-    header = "Scene", "Decoding", "Baseline", "faceocc", "To decoding", "To baseline", "Tracks", "Named, %", "Wrong"
+    header = "Scene", "Decoding", "Gated baseline", "faceocc", "To decoding", "To gated", "Tracks", "Named, %", "Wrong"
     table("CPU seconds for each second of video, by `faceocc scan` without its start", header, map(row, videos))
 
 

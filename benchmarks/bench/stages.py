@@ -11,19 +11,21 @@ import numpy as np
 
 from benchmarks.yardstick import Yardstick, table
 from faceocc_stream import models
-from faceocc_stream.demo import orl, stage
+from faceocc_stream.demo import stage
 from faceocc_stream.detect.locator import load_locator
 from faceocc_stream.detect.motion_gate import MotionGate
 from faceocc_stream.detect.search import Search
 from faceocc_stream.detect.stills import find_faces
-from faceocc_stream.faces import OVAL, unit
+from faceocc_stream.faces import OVAL, coloured, unit
 from faceocc_stream.identify.features import Encoder
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.occlusion.fill import fill
+from faceocc_stream.media import orl
+from faceocc_stream.occlusion.fill import fill_colour
 from faceocc_stream.occlusion.prior import load_prior
 from faceocc_stream.settings.options import Recognition, Stages
 from faceocc_stream.stitch.canvas import Canvas
+from faceocc_stream.tracking.eraser import Eraser
 from faceocc_stream.tracking.fixed_occluders import FixedOccluders
 from faceocc_stream.tracking.patches import Cutter
 from faceocc_stream.tracking.pipeline import Pipeline
@@ -43,7 +45,7 @@ def _recognition() -> Recognition:
 
 def _filled(encoder: Encoder, people: int) -> Recogniser:
     """A recogniser with generated features, two photos a person."""
-    recogniser, rng = Recogniser(encoder, _recognition()), np.random.default_rng(0)
+    recogniser, rng = Recogniser(encoder), np.random.default_rng(0)
     shape = encoder.enrol(np.zeros(OVAL.shape, np.uint8)).shape
     for person in range(people):
         recogniser.put(str(person), str(person), list(unit(rng.normal(size=(2, *shape)))))
@@ -55,22 +57,23 @@ def stages(_: Yardstick) -> None:
     frame = stage.backdrop()
     stage.draw(frame, orl.photos(1)[0], 240, 130)
     warp, large = find_faces(frame, detector)[0].warp, cv2.resize(frame, (1920, 1080))
-    cutter = Cutter(load_locator(), prior, FixedOccluders(frame.shape), Stages())
-    patch, canvas = cutter.cut(stage.railing(frame), warp, min_presence=0), Canvas(OVAL)
+    frame, colour = coloured(stage.railing(frame)), coloured(large)
+    cutter = Cutter(load_locator(), detector, Eraser(FixedOccluders(frame.shape[:2])), Stages())
+    patch, canvas = cutter.cut(frame, warp, min_presence=0), Canvas(OVAL)
     gate, search, recogniser = MotionGate(), Search(detector, load_locator()), _filled(encoder, 100)
     for _ in range(8):
         canvas.place(patch.face, patch.weight)
-    probe = encoder.probe(patch.face, patch.visible)
+    probe = encoder.probe(Look(patch.face, patch.visible))
     work = {
-        "Embed a look": lambda: encoder.probe(patch.face, patch.visible),
+        "Embed a look": lambda: encoder.probe(Look(patch.face, patch.visible)),
         "Motion gate, 1080p": lambda: gate.windows(large),
-        "Search a 200-pixel window": lambda: search.find(large, [(100, 100, 200, 200)]),
-        "Search all of 1080p": lambda: search.find(large, [(0, 0, 1920, 1080)]),
+        "Search a 200-pixel window": lambda: search.find(colour, [(100, 100, 200, 200)], 0),
+        "Search 1080p, one budget": lambda: search.find(colour, [(0, 0, 1920, 1080)], 0),
         "Locate, cut and mask a patch": lambda: cutter.cut(frame, warp, min_presence=0),
         "Align and stitch it": lambda: canvas.add(patch.face, patch.weight),
         "Refine and render a canvas": lambda: (canvas.refine(), canvas.render()),
-        "Recover": lambda: fill(patch.face, patch.visible, prior),
-        "Shortlist and SRC, 100 people": lambda: recogniser.weigh(probe, 1.0, np.zeros(0)),
+        "Recover": lambda: fill_colour(patch.face, patch.weight, prior),
+        "Shortlist and SRC, 100 people": lambda: recogniser.weigh(probe, np.zeros(0)),
     }
     costs = {label: milliseconds(one) for label, one in work.items()}
     rows = ([label, f"{cost:.2f}", f"{cost / costs['Embed a look']:.2f}"] for label, cost in costs.items())
@@ -95,7 +98,8 @@ def growth(_: Yardstick) -> None:
     for minute in range(60):
         began = time.process_time()
         for number in range(300 * minute, 300 * (minute + 1)):
-            events = pipeline.process(SimpleNamespace(pts=number / 5, corrupt=False, luma=frames[number % 40]))
+            luma = frames[number % 40]
+            events = pipeline.process(SimpleNamespace(pts=number / 5, corrupt=False, luma=luma, colour=coloured(luma)))
             tracks |= {event.track for event in events}
         minutes.append(1000 * (time.process_time() - began) / 60)
     pairs = {

@@ -12,8 +12,9 @@ import psutil
 import zmq
 
 from benchmarks.faults.site import Result, Site
-from faceocc_stream.demo import orl, stage
+from faceocc_stream.demo import stage
 from faceocc_stream.events import EVENTS, Event
+from faceocc_stream.media import orl
 from faceocc_stream.store import database
 from faceocc_stream.store.gallery import Gallery
 from harness.servers import FACEOCC, Daemon, running, until

@@ -4,7 +4,8 @@ import subprocess
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from faceocc_stream.demo import orl, stage
+from faceocc_stream.demo import stage
+from faceocc_stream.media import orl
 from harness.servers import faceocc, ffmpeg
 
 Result: TypeAlias = tuple[dict[str, Any], bool]

@@ -73,14 +73,14 @@ def restitch(image: Image, variance: float, rng: Generator, *, aligned: bool = T
     back = compose(canvas.drift(), similarity(1, MARGIN * (1 + 1j)))
     picture, seen = (
         cv2.warpAffine(one.astype(np.float32), back, image.shape[::-1], flags=BACKWARD)
-        for one in (canvas.render(), canvas.visible)
+        for one in (canvas.render()[0], canvas.visible)
     )
     return picture, seen > 0.99
 
 
 def enrolled(people: dict[str, list[Face]]) -> Recogniser:
     encoder = load_encoder(CLASSIC)
-    recogniser = Recogniser(encoder, CLASSIC)
+    recogniser = Recogniser(encoder)
     for person, faces in people.items():
         recogniser.put(person, person, [encoder.enrol(face) for face in faces])
     return recogniser
@@ -166,7 +166,7 @@ def stitch_run(run: list[Sighting], place: Placer, rng: Generator) -> tuple[Look
         patches.append(_placed(patch, visible, place(patch, visible)))
         canvas.add(patches[-1].face, patches[-1].visible)
     canvas.refine(2)
-    centred = _placed(canvas.render(), canvas.visible, canvas.drift())
+    centred = _placed(canvas.render()[0], canvas.visible, canvas.drift())
     return _placed(centred.face, centred.visible, place(centred.face, centred.visible)), patches
 
 

@@ -16,7 +16,7 @@ FILES_FOR_A_PROCESS = 12
 )
 @click.option("--name", metavar="NAME", help="Enrol this one person, from photos, videos or folders of them.")
 @click.option(
-    "--force", is_flag=True, help="Accept a photo that seems to show another enrolled person, such as a twin."
+    "--force", is_flag=True, help="Accept a poor photo, or one that seems to show someone else, such as a twin."
 )
 @jobs_option
 @config_option
@@ -71,7 +71,7 @@ def command(
                 statuses[result.status] += 1
                 added.update([result.name] * result.photos)
                 if result.status == "refused":
-                    hint = " (--force enrols it anyway)" if result.resembles else ""
+                    hint = " (--force enrols it anyway)" if result.forcible else ""
                     say(f"Refused {result.source}: {result.reason}{hint}")
         without = [name for name in people if not gallery.people(name=name)]
 

@@ -21,7 +21,8 @@ def command(folder: Path, picture: Path, jobs: int | None, config_file: Path | N
 
     FOLDER holds a folder of clips for each enrolled person, named after them, in which nobody else appears; and a
     folder named `strangers`, of clips in which nobody enrolled appears. Do not use clips that people were enrolled
-    from. Prints how many are named, missed and wrongly named at several settings. Nothing is stored.
+    from. Prints how many are named, missed, wrongly named and called unknown at several settings. Nothing is
+    stored.
     """
     from faceocc_stream import models
     from faceocc_stream.parallel import cores, spread
@@ -41,17 +42,20 @@ def command(folder: Path, picture: Path, jobs: int | None, config_file: Path | N
         trials = list(done)
 
     setting = config.recognition.false_match_rate
-    click.echo("false_match_rate   named  missed   wrong   strangers' tracks named")
+    click.echo("false_match_rate   named  missed   wrong   strangers' tracks named   false alarms   strangers told")
     for rate in sorted({*RATES, setting}):
         one, mark = tally(trials, rate), "   <- your setting" * (rate == setting)
         strangers = f"{one.strangers_named} of {one.strangers}"
-        click.echo(f"{rate:>16g}{one.named:>8}{one.missed:>8}{one.wrong:>8}{strangers:>26}{mark}")
+        alarms = f"{one.called_unknown:>15}{one.strangers_told:>17}"
+        click.echo(f"{rate:>16g}{one.named:>8}{one.missed:>8}{one.wrong:>8}{strangers:>26}{alarms}{mark}")
     for trial in trials:
         heard = set[str]().union(*trial.names(setting))
         if wrong := sorted(heard - {trial.person}):
             say(f"Wrong: {trial.path} was named {', '.join(wrong)}", err=False)
         elif trial.person and not heard:
             say(f"Missed: {trial.path} ({'no match' if trial.tracks else 'no face seen well'})", err=False)
+        if trial.person and trial.unknown(setting):
+            say(f"False alarm: {trial.path} was called unknown", err=False)
     if tally(trials, setting).strangers < 3 / setting:
         click.echo(f"To confirm a rate of {setting:g} takes about {3 / setting:,.0f} strangers' tracks.")
     plot(trials, setting, picture)

@@ -14,7 +14,7 @@ from faceocc_stream.store.names import clean_name
 
 MIN_COVERAGE = 0.85
 """Below this, too much of a track's face would be invented."""
-_FORCE = "Enrol it even if it seems to show another enrolled person."
+_FORCE = "Enrol it even if it is poor, or seems to show someone else."
 _BINARY = {"schema": {"type": "string", "format": "binary"}}
 
 router = APIRouter(tags=["people"])

@@ -24,7 +24,7 @@ def draw_picture(
     path: Path, clip: Path, recognition: Recognition, identities: list[IdentityRecognized | IdentityUnknown]
 ) -> None:
     """The daemon keeps no pictures, so the clip is stitched again here, up to each of its verdicts."""
-    nobody = Recogniser(models.load_encoder(recognition), recognition)
+    nobody = Recogniser(models.load_encoder(recognition))
     pipeline = Pipeline("hall", models.load_detector(recognition), nobody, recognition)
     waiting = sorted({event.track: event for event in identities}.values(), key=lambda event: event.pts)
     rows = []

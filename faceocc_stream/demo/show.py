@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 
 from faceocc_stream import models
 from faceocc_stream.client import OLDEST, Client
-from faceocc_stream.demo import orl, stage
+from faceocc_stream.demo import stage
 from faceocc_stream.demo.picture import draw_picture
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.events import CameraEvent, IdentityRecognized, IdentityUnknown, TrackEvent
+from faceocc_stream.media import orl
 from faceocc_stream.net.ports import free_port
 from faceocc_stream.settings.options import Recognition
 

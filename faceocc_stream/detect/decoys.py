@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 
-from faceocc_stream.faces import Face, Floats, Warp, distance, unit
+from faceocc_stream.faces import Face, Floats, Warp, distance, grey, unit
 
 FIRST_REST_S, LONGEST_REST_S = 0.7, 60.0
 REACH = 0.6
@@ -26,7 +26,7 @@ class _Decoy:
 
 def _sketch(face: Face) -> Floats:
     """Eight by eight pixels: enough to know a thing again, and too few to know a person."""
-    small = cv2.resize(face, (8, 8), interpolation=cv2.INTER_AREA).ravel().astype(float)
+    small = cv2.resize(grey(face), (8, 8), interpolation=cv2.INTER_AREA).ravel().astype(float)
     return unit(small - small.mean())
 
 

@@ -8,7 +8,18 @@ import cv2
 import numpy as np
 
 from faceocc_stream.detect.locator import load_locator
-from faceocc_stream.faces import FACE_WIDTH, TEMPLATE, Box, Image, Warp, box_of, fit_warp, scale_of, similarity
+from faceocc_stream.faces import (
+    FACE_WIDTH,
+    Box,
+    Image,
+    Warp,
+    box_of,
+    coloured,
+    fit_face,
+    grey,
+    scale_of,
+    similarity,
+)
 from faceocc_stream.networks import Network, roomy
 
 
@@ -18,6 +29,7 @@ class Detection:
     score: float
     """From 0 to 1, on the scale of the network that found it."""
     network: Literal["detector", "locator"] = "detector"
+    turn: float = 0.0
 
     @property
     def box(self) -> Box:
@@ -31,7 +43,7 @@ class Detection:
 
 class Detector(Protocol):
     def detect(self, image: Image, *, min_score: float = 0.5) -> list[Detection]:
-        """The faces in a grey uint8 picture, surest first."""
+        """The faces in a uint8 picture, BGR or grey, surest first."""
         ...
 
 
@@ -51,9 +63,9 @@ class YuNet:
         self._network = Network(path, (1, 3, -1, -1))
 
     def detect(self, image: Image, *, min_score: float = 0.5) -> list[Detection]:
-        height, width = roomy(*image.shape)
+        height, width = roomy(*image.shape[:2])
         batch = np.zeros((1, 3, height, width), np.float32)
-        batch[0, :, : image.shape[0], : image.shape[1]] = image
+        batch[0, :, : image.shape[0], : image.shape[1]] = coloured(image).transpose(2, 0, 1)
         outputs = self._network(batch)  # classes, objectness, boxes and landmarks, each for the three strides
         boxes, scores, landmarks = [], [], []
         for level, stride in enumerate(self.STRIDES):
@@ -67,7 +79,8 @@ class YuNet:
                 scores += np.sqrt(squared[cells]).tolist()
                 landmarks += list((marks[cells].reshape(-1, 5, 2) + origin[:, None]) * stride)
         kept = cv2.dnn.NMSBoxes(boxes, scores, 0, 0.3)
-        return [Detection(fit_warp(TEMPLATE, landmarks[index]), scores[index]) for index in kept]
+        fits = ((*fit_face(landmarks[index]), scores[index]) for index in kept)
+        return [Detection(warp, score, turn=turn) for warp, turn, score in fits]
 
 
 class Cascades:
@@ -82,7 +95,7 @@ class Cascades:
         self._locator = load_locator()
 
     def detect(self, image: Image, *, min_score: float = 0.5) -> list[Detection]:
-        boxes, votes = self._cascade.detectMultiScale2(image, scaleFactor=1.15, minNeighbors=1, minSize=(24, 24))
+        boxes, votes = self._cascade.detectMultiScale2(grey(image), scaleFactor=1.15, minNeighbors=1, minSize=(24, 24))
         found = []
         for (x, y, side, _), count in zip(boxes, votes, strict=True):
             scale = side / 101  # where the cascade's square lies on the template

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from faceocc_stream.detect.detectors import Detection, distinct
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.faces import Image, fit_warp
+from faceocc_stream.faces import Image, coloured, fit_warp
 
 RECIPE = ("pip install absl-py certifi flatbuffers matplotlib", "pip install --no-deps mediapipe~=1.5")
 """A plain install would bring the GUI build of OpenCV, which overwrites the headless one."""
@@ -47,13 +48,13 @@ class MediaPipe:
 
     def detect(self, image: Image, *, min_score: float = 0.5) -> list[Detection]:
         found = []
-        for rows, columns in windows(*image.shape):
-            rgb = np.repeat(image[rows, columns, None], 3, axis=2)
+        for rows, columns in windows(*image.shape[:2]):
+            rgb = cv2.cvtColor(coloured(image[rows, columns]), cv2.COLOR_BGR2RGB)
             size, corner = np.array(rgb.shape[1::-1]), np.array([columns.start, rows.start])
             for face in self._detector.detect(self._library.Image(self._library.ImageFormat.SRGB, rgb)).detections:
                 points = np.array([(point.x, point.y) for point in face.keypoints[:4]]) * size - 0.5 + corner
                 one = Detection(fit_warp(KEYPOINTS, points), face.categories[0].score)
-                if one.width < size.max() / 2 or rgb.shape[:2] == image.shape:  # else a wider window sees it better
+                if one.width < size.max() / 2 or rgb.shape[:2] == image.shape[:2]:  # else a wider window sees it better
                     found.append(one)
         return distinct([one for one in found if one.score >= min_score])
 

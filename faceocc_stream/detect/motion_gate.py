@@ -32,10 +32,19 @@ class MotionGate:
             return []
         calm = np.partition(change[::6, ::6], change[::6, ::6].size // 8, axis=None)[change[::6, ::6].size // 8]
         moving = (change > MIN_CHANGE + min(2 * int(calm), 20)).view(np.uint8)
-        for box in explained:
-            cv2.rectangle(moving, [value // step for value in box], [0], cv2.FILLED)
-        outlines, _ = cv2.findContours(
-            cv2.dilate(moving, np.ones((9, 9), np.uint8)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-        )
-        boxes = (cv2.boundingRect(outline) for outline in outlines)
-        return [(x * step, y * step, w * step, h * step) for x, y, w, h in boxes if w * h > 11 * 11]
+        return boxes_around(moving, explained, step)
+
+
+def without(cells: Image, boxes: Iterable[Box], step: int) -> Image:
+    for box in boxes:
+        cv2.rectangle(cells, [value // step for value in box], [0], cv2.FILLED)
+    return cells
+
+
+def boxes_around(cells: Image, explained: Iterable[Box], step: int) -> list[Box]:
+    """Boxes in the picture around the marked cells of its thumbnail, each `step` pixels wide."""
+    spread = cv2.dilate(without(cells, explained, step), np.ones((9, 9), np.uint8))
+    boxes = (
+        cv2.boundingRect(outline) for outline in cv2.findContours(spread, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    )
+    return [(x * step, y * step, w * step, h * step) for x, y, w, h in boxes if w * h > 11 * 11]

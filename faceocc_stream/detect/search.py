@@ -8,15 +8,22 @@ import cv2
 import numpy as np
 
 from faceocc_stream.detect.detectors import Detection, Detector, distinct
-from faceocc_stream.detect.locator import Locator
-from faceocc_stream.faces import Box, Image, compose, similarity
+from faceocc_stream.detect.locator import Locator, Tidy, as_it_is
+from faceocc_stream.detect.schedule import Kind, Schedule
+from faceocc_stream.faces import FACE_WIDTH, Box, Image, Warp, box_of, compose, scale_of, similarity
 from faceocc_stream.networks import roomy
 
 TILE, OVERLAP = 288, 36
 """In shrunken pixels."""
 BUDGET = 760_000
 """The work of one search, in pixels given to the detector. It covers a whole 1080p frame once."""
-LOCATOR_COST = 3.5
+LEAST_BUDGET, BUDGET_SHARE = 250_000, 0.5
+"""A smaller picture gets this share of its own pixels, and at least so many."""
+BUSY_EFFORT = 2
+"""It gets so many times more while covered faces have been about."""
+LOCATOR_WIDTH = 40
+"""Of the faces that the locator finds best."""
+LOCATOR_COST = 3.0
 """What a pixel costs in the locator, against one in the detector."""
 MIN_SCORE, MIN_PRESENCE = 0.6, 0.3
 
@@ -33,6 +40,10 @@ class _Job:
         return self.tile[3] // self.shrink, self.tile[2] // self.shrink
 
     @property
+    def kind(self) -> Kind:
+        return self.shrink, self.covered
+
+    @property
     def cost(self) -> float:
         return math.prod(roomy(*self.shape)) * (LOCATOR_COST if self.covered else 1) + 10_000
 
@@ -46,23 +57,32 @@ class _Job:
 class Search:
     def __init__(self, detector: Detector, locator: Locator) -> None:
         self._detector, self._locator = detector, locator
-        self._rng = np.random.default_rng(0)
+        self._schedule, self._rng = Schedule((0, 0)), np.random.default_rng(0)
 
-    def find(self, luma: Image, windows: list[Box], *, effort: float = 1.0) -> list[Detection]:
-        """The likely faces in `windows`.
-
-        When there is more to search than `effort` budgets allow, a seeded draw that favours cheap tiles picks a
-        part, so that every tile has its turn within a few searches.
-        """
-        jobs = [job for window in windows for job in self._jobs(window, luma.shape)]
-        turns = np.sqrt([job.cost for job in jobs]) * self._rng.random(len(jobs))
+    def find(
+        self, picture: Image, windows: list[Box], now_s: float, *, effort: float = 1.0, tidy: Tidy = as_it_is
+    ) -> list[Detection]:
+        """The likely faces in `windows`. Where they cost more than `effort` budgets, the most urgent tiles go first."""
+        if picture.shape[:2] != self._schedule.shape:
+            self._schedule = Schedule(picture.shape[:2])
+        schedule, jobs = self._schedule, [job for window in windows for job in self._jobs(window, picture.shape[:2])]
+        share = max(LEAST_BUDGET, BUDGET_SHARE * math.prod(schedule.shape))
+        budget = effort * min(BUDGET, share * (BUSY_EFFORT if schedule.busy(now_s) else 1))
         found: list[Detection] = []
-        budget = effort * BUDGET
-        for job in (jobs[index] for index in np.argsort(turns)):
-            if job.cost <= budget and not (job.covered and any(job.shows_only(one) for one in found)):
-                budget -= job.cost
-                found += self._run(job, luma)
+        for job in sorted(jobs, key=lambda job: -schedule.urgency(job.tile, job.kind, now_s) / job.cost):
+            if job.covered and any(job.shows_only(one) for one in found):
+                continue
+            if budget < job.cost * self._rng.random():  # the last tile gets a draw, so that the mean cost is the budget
+                break
+            budget -= job.cost
+            found += self._run(job, picture, tidy)
+            schedule.searched(job.tile, job.kind, now_s)
         return distinct(found)
+
+    def expect(self, warp: Warp, now_s: float) -> None:
+        """Note where a covered face is. Others are likely to come the same way, and at the same size."""
+        shrink = 2 ** max(0, round(math.log2(FACE_WIDTH * scale_of(warp) / LOCATOR_WIDTH)))
+        self._schedule.saw(box_of(warp), (shrink, True), now_s)
 
     def _jobs(self, window: Box, shape: tuple[int, ...]) -> Iterator[_Job]:
         x, y, width, height = window
@@ -74,18 +94,18 @@ class Search:
                 for top, down in _spans(y, height, shape[0], shrink):
                     yield _Job((left, top, across, down), shrink, covered)
 
-    def _run(self, job: _Job, luma: Image) -> list[Detection]:
+    def _run(self, job: _Job, picture: Image, tidy: Tidy) -> list[Detection]:
         (x, y, _, _), (height, width), shrink = job.tile, job.shape, job.shrink
         if min(width, height) < 16:
             return []
-        part = luma[y : y + height * shrink, x : x + width * shrink]
-        small = cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA)
+        part = picture[y : y + height * shrink, x : x + width * shrink]
+        back = similarity(shrink, complex(x, y) + (shrink - 1) / 2 * (1 + 1j))
+        small = tidy(cv2.resize(part, (width, height), interpolation=cv2.INTER_AREA), back)
         if job.covered:
             places = self._locator.search(small, min_presence=MIN_PRESENCE)
-            found = [Detection(warp, presence, "locator") for warp, presence in places]
+            found = [Detection(one.warp, one.presence, "locator", one.turn) for one in places]
         else:
             found = self._detector.detect(small, min_score=MIN_SCORE)
-        back = similarity(shrink, complex(x, y) + (shrink - 1) / 2 * (1 + 1j))
         return [replace(one, warp=compose(back, one.warp)) for one in found]
 
 

@@ -1,5 +1,7 @@
 """Finds the faces in a photo of any size."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -24,15 +26,15 @@ LONGEST_SIDES = (960, 200)
 
 
 def find_faces(photo: Image, detector: Detector) -> list[Detection]:
-    """Every face in a grey uint8 photo, largest first."""
+    """Every face in a uint8 photo, largest first."""
     found = []
-    for scale in sorted({min(1.0, side / max(photo.shape)) for side in LONGEST_SIDES}):
-        size = np.maximum(np.round(np.array(photo.shape[::-1]) * scale), 1).astype(int)
+    for scale in sorted({min(1.0, side / max(photo.shape[:2])) for side in LONGEST_SIDES}):
+        size = np.maximum(np.round(np.array(photo.shape[1::-1]) * scale), 1).astype(int)
         small = cv2.resize(photo, tuple(size), interpolation=cv2.INTER_AREA)
         margin = 32
-        padded = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=[128])
+        padded = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=[128] * 3)
         back = similarity(1 / scale, ((0.5 - margin) / scale - 0.5) * (1 + 1j))
-        found += [Detection(compose(back, one.warp), one.score) for one in detector.detect(padded, min_score=0.6)]
+        found += [replace(one, warp=compose(back, one.warp)) for one in detector.detect(padded, min_score=0.6)]
     settled = [settle(photo, one, detector) for one in distinct(found)]
     return sorted(settled, key=lambda one: -one.width)
 
@@ -41,15 +43,17 @@ def settle(photo: Image, rough: Detection, detector: Detector) -> Detection:
     """Average the landmarks found in an upright close view and in its mirror image, which steadies them."""
     side, margin = FACE_SIZE + 48, 24
     window = compose(rough.warp, similarity(1, -margin * (1 + 1j)))
-    view, marks = crop(photo, window, side), []
+    view, marks, turns = crop(photo, window, side), [], []
     for mirrored in (False, True):
         for one in detector.detect(view[:, ::-1].copy() if mirrored else view):
             if np.linalg.norm(apply(one.warp, CENTRE) - CENTRE - margin) < 20:
                 points = apply(one.warp, TEMPLATE)
                 marks.append(points[[1, 0, 2, 4, 3]] * (-1, 1) + (side - 1, 0) if mirrored else points)
+                turns.append(-one.turn if mirrored else one.turn)
     if not marks:
         return rough
-    return Detection(compose(window, fit_warp(TEMPLATE, np.mean(marks, axis=0))), rough.score)
+    warp = compose(window, fit_warp(TEMPLATE, np.mean(marks, axis=0)))
+    return replace(rough, warp=warp, turn=float(np.mean(turns)))
 
 
 def face_score(face: Image, visible: Mask, detector: Detector) -> float:

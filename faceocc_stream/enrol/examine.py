@@ -12,10 +12,11 @@ import numpy as np
 
 from faceocc_stream import models
 from faceocc_stream.detect.detectors import Detector
-from faceocc_stream.enrol.quality import Candidate, judge_face, judge_photo, signature
+from faceocc_stream.enrol.quality import Candidate, PoorPhoto, judge_face, judge_photo, signature
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.faces import Face, Floats, similarity
 from faceocc_stream.identify.features import Encoder
+from faceocc_stream.identify.look import Match
 from faceocc_stream.identify.recogniser import Recogniser
 from faceocc_stream.media.decode import NotVideo, Recording, read_file
 from faceocc_stream.media.photos import NotAPhoto, read_photo
@@ -46,7 +47,7 @@ class Offer:
 
 @dataclass(frozen=True)
 class Finding:
-    """What one file offers. With neither portraits nor a refusal, it is already enrolled."""
+    """What one file offers. With neither portraits nor a refusal, it is already enrolled. With both, it takes force."""
 
     source: str
     portraits: tuple[Portrait, ...] = ()
@@ -95,25 +96,27 @@ class Examiner:
                     return Finding(source, self._from_video(recording, digest))
         except NotVideo:
             return Finding(source, refusal="neither a photo nor a video in a known format")
+        except PoorPhoto as error:
+            return Finding(source, (self._portrait(error.candidate, digest),), str(error))
         except FaceoccError as error:
             return Finding(source, refusal=str(error))
 
     def face(self, source: str, face: Face, width: float) -> Finding:
         """For a face that is already aligned, such as a track's canvas, from a face `width` pixels wide."""
+        digest = hashlib.sha256(face.tobytes()).hexdigest()
         try:
-            candidate = judge_face(face, similarity(1, 0), width)
-        except FaceoccError as error:
-            return Finding(source, refusal=str(error))
-        return Finding(source, (self._portrait(candidate, hashlib.sha256(face.tobytes()).hexdigest()),))
+            return Finding(source, (self._portrait(judge_face(face, similarity(1, 0), width), digest),))
+        except PoorPhoto as error:
+            return Finding(source, (self._portrait(error.candidate, digest),), str(error))
 
-    def alike(self, features: Floats, others: list[Floats], chance: float = SAME_PERSON) -> bool:
-        """Whether a portrait seems to show the person whom `others` show."""
-        recogniser = Recogniser(self.encoder, self.recognition)
+    def compare(self, portrait: Portrait, others: list[Floats]) -> Match:
+        """How well a portrait matches the one person whose photos have the features `others`."""
+        recogniser = Recogniser(self.encoder)
         recogniser.put("others", "", others)
-        return recogniser.compare(features).false_match < chance
+        return recogniser.compare(portrait.features, portrait.clarity, portrait.turn)
 
     def _portrait(self, candidate: Candidate, digest: str) -> Portrait:
-        return Portrait(candidate.crop, self.encoder.enrol(candidate.crop), digest)
+        return Portrait(candidate.crop, self.encoder.enrol(candidate.crop), digest, candidate.clarity, candidate.turn)
 
     def _from_video(self, recording: Recording, digest: str) -> tuple[Portrait, ...]:
         """A few good and varied frames, all of the person whom the video mostly shows."""
@@ -130,7 +133,9 @@ class Examiner:
         group = [int(stands_for.argmax())]
         for member in group:  # it grows on the way, until it holds everyone linked to the first
             others = (index for index in range(len(picks)) if index not in group)
-            group += [i for i in others if self.alike(portraits[i].features, [portraits[member].features])]
+            group += [
+                i for i in others if self.compare(portraits[i], [portraits[member].features]).false_match < SAME_PERSON
+            ]
         # Pixels cannot tell a second pose from a second person, so with them the rest is only left out.
         if stands_for[group].sum() < 0.7 * good and self.encoder.kind != "pixels":
             raise FaceoccError("the video seems to show more than one person: cut it down to one")
@@ -138,7 +143,7 @@ class Examiner:
 
     def _sample(self, recording: Recording) -> list[Candidate]:
         step_s = max(0.1, min(recording.duration_s or 20, VIDEO_SECONDS) / VIDEO_SAMPLES)
-        candidates, refusals, due_s = [], list[str](), 0.0
+        candidates, refusals, due_s = [], list[FaceoccError](), 0.0
         for frame in recording:
             if frame.pts < due_s or frame.corrupt:
                 continue
@@ -146,10 +151,14 @@ class Examiner:
             try:
                 candidates.append(judge_photo(frame.bgr(), self.detector))
             except FaceoccError as error:
-                refusals.append(str(error))
+                refusals.append(error)
             if len(candidates) + len(refusals) == VIDEO_SAMPLES:
                 break
         if not candidates:
-            kinds = Counter(refusal.partition(":")[0] for refusal in refusals or ["the frames are damaged"])
-            raise FaceoccError(f"no frame of the video will do: {kinds.most_common(1)[0][0]}")
+            kinds = Counter(
+                str(refusal).partition(":")[0] for refusal in refusals or [FaceoccError("the frames are damaged")]
+            )
+            reason = f"no frame of the video will do: {kinds.most_common(1)[0][0]}"
+            poor = [refusal.candidate for refusal in refusals if isinstance(refusal, PoorPhoto)]
+            raise PoorPhoto(reason, max(poor, key=lambda one: one.merit)) if poor else FaceoccError(reason)
         return candidates

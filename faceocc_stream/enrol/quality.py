@@ -13,7 +13,7 @@ from faceocc_stream.faces import (
     CENTRE,
     FACE_WIDTH,
     OVAL,
-    Face,
+    WHOLE,
     Floats,
     Image,
     Warp,
@@ -25,37 +25,35 @@ from faceocc_stream.faces import (
     share,
     unit,
 )
+from faceocc_stream.identify.enhance import clarity
 
 # Each limit lies near where a photo stops helping, and well below ordinary poor photos: see docs/enrolment.md.
 MIN_WIDTH = 24
-MIN_SHARPNESS = 1.4
-SHAKEN_SHARPNESS = 1.7
-"""The higher limit for a face that is much softer in one direction than in another, as when the camera moved."""
+MIN_CLARITY = 0.5
+"""Of `enhance.clarity`, which foretells recognition better than sharpness alone does."""
 MIN_VISIBLE = 0.62
 MIN_CONTRAST = 4.0
 RIVAL_SIZE = 0.7
 """A face at least this share of the largest one's width might as well be the subject."""
+UPRIGHT = 1.8
+"""A face whose detector score and presence add up to this is the right way up. Otherwise the other ways are tried."""
 
 
 @dataclass(frozen=True)
 class Candidate:
     crop: Image
+    turn: float
+    clarity: float
     merit: float
-    """Higher for a larger, sharper and more open face. Only for ranking the frames of one video."""
+    """Higher for a larger, clearer and more open face. Only for ranking the frames of one video."""
 
 
-def sharpness(face: Face) -> Floats:
-    """Fine detail against coarse, across, down and along both diagonals.
+class PoorPhoto(FaceoccError):
+    """There is one face, and it is not good enough. `candidate` is there for whoever insists."""
 
-    Each is 1 for a face with no fine detail and about 2.5 for a sharp one, whatever the brightness and contrast.
-    """
-    curvatures = []
-    for sigma in (1.4, 3.0):
-        down, across = np.gradient(cv2.GaussianBlur(face.astype(np.float32), (0, 0), sigma))
-        (xy, xx), yy = np.gradient(across), np.gradient(down, axis=0)
-        curvatures.append(np.array([one[OVAL].std() for one in (xx, yy, xx + yy + 2 * xy, xx + yy - 2 * xy)]))
-    ratios: Floats = curvatures[0] / (curvatures[1] + 1e-6)
-    return ratios
+    def __init__(self, reason: str, candidate: Candidate) -> None:
+        super().__init__(reason)
+        self.candidate = candidate
 
 
 def signature(face: Image) -> Floats:
@@ -66,34 +64,46 @@ def signature(face: Image) -> Floats:
 
 
 def judge_photo(photo: Image, detector: Detector) -> Candidate:
-    """The face that a BGR or grey photo is of. A `FaceoccError` says why there is none to enrol."""
-    luma = grey(photo)
-    faces = find_faces(luma, detector)
+    """The face that a BGR or grey photo is of, upright. A `FaceoccError` says why there is none to enrol."""
+    photo, faces = _upright(photo, detector)
     if not faces:
         raise FaceoccError("no face found")
-    return judge_face(photo, _subject(faces, luma).warp)
+    subject = _subject(faces, photo)
+    return judge_face(photo, subject.warp, turn=subject.turn)
 
 
-def judge_face(photo: Image, warp: Warp, width: float | None = None) -> Candidate:
+def judge_face(photo: Image, warp: Warp, width: float | None = None, *, turn: float = 0.0) -> Candidate:
     """The same for the face at `warp`. Give `width` where the picture was enlarged from a face that wide."""
-    width = width or FACE_WIDTH * scale_of(warp)
-    if width < MIN_WIDTH:
-        raise FaceoccError(f"the face is too small: {int(width)} pixels wide, and at least {MIN_WIDTH} are needed")
-    aligned = crop(photo, warp)
-    face = grey(aligned)
-    if face[OVAL].std() < MIN_CONTRAST:
-        raise FaceoccError("the face is too dark or washed out")
-    sharp, *_, sharpest = sorted(sharpness(face).tolist())
-    if sharp < MIN_SHARPNESS or sharp < min(SHAKEN_SHARPNESS, 0.75 * sharpest):
-        raise FaceoccError("the face is too blurred")
-    inside = in_picture(warp, photo.shape)
-    if share(inside) < MIN_VISIBLE:
-        raise FaceoccError("the face is cut off by the edge of the picture")
-    reading = load_locator().read(grey(photo), warp)
-    shows = inside & (reading.belief_at(warp) > 0.5)
-    if (visible := share(shows)) < MIN_VISIBLE:
-        raise FaceoccError(f"the face is covered: only {visible:.0%} of it shows")
-    return Candidate(aligned, (sharp - 1) * visible**2 * reading.presence * min(width, FACE_WIDTH))
+    width, face, inside = width or FACE_WIDTH * scale_of(warp), crop(photo, warp), in_picture(warp, photo.shape)
+    reading, clear = load_locator().read(photo, warp), clarity(face, WHOLE)
+    visible = share(inside & (reading.belief_at(warp) > 0.5))
+    candidate = Candidate(face, turn, clear, clear**4 * visible**2 * reading.presence * min(width, FACE_WIDTH))
+    faults = {
+        f"too small: {int(width)} pixels wide, and at least {MIN_WIDTH} are needed": width < MIN_WIDTH,
+        "too dark or washed out": grey(face)[OVAL].std() < MIN_CONTRAST,
+        "cut off by the edge of the picture": share(inside) < MIN_VISIBLE,
+        f"covered: only {visible:.0%} of it shows": visible < MIN_VISIBLE,
+        "too blurred or grainy": clear < MIN_CLARITY,
+    }
+    if fault := next((fault for fault, found in faults.items() if found), None):
+        raise PoorPhoto(f"the face is {fault}", candidate)
+    return candidate
+
+
+def _upright(photo: Image, detector: Detector) -> tuple[Image, list[Detection]]:
+    """The photo, turned by the quarter turns that give the surest face, and its faces.
+
+    A detector finds some faces upside down too, and all of those are alike to a recogniser.
+    """
+    tries = []
+    for quarters in range(4):
+        turned = np.ascontiguousarray(np.rot90(photo, quarters))
+        faces = find_faces(turned, detector)
+        surest = max((one.score + load_locator().read(turned, one.warp).presence for one in faces[:3]), default=0)
+        tries.append((surest, turned, faces))
+        if surest >= UPRIGHT:
+            break
+    return max(tries, key=lambda one: one[0])[1:]
 
 
 def _subject(faces: list[Detection], photo: Image) -> Detection:
@@ -101,7 +111,7 @@ def _subject(faces: list[Detection], photo: Image) -> Detection:
 
     That is the face much larger than the others, or the one in the middle while its rivals are at the picture's edge.
     """
-    size = np.array(photo.shape[::-1])
+    size = np.array(photo.shape[1::-1])
 
     def at_edge(face: Detection) -> bool:
         corner, extent = np.reshape(face.box, (2, 2))

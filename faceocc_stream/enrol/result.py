@@ -15,4 +15,6 @@ class Result:
     """How many were added: a video gives several."""
     reason: str = ""
     resembles: str | None = None
-    """The other person whom a refused file shows. Only such a refusal can be forced."""
+    """The other person whom a refused file shows."""
+    forcible: bool = False
+    """Whether `force` would enrol a refused file."""

@@ -1,14 +1,18 @@
-"""Turns a similarity into the chance that a stranger's track would reach it. `fitting/calibration.py` fits it."""
+"""Turns a similarity into chances: that a stranger would reach it, and that an enrolled person would not.
 
-import json
+`fitting/calibration.py` fits them.
+"""
+
 import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import numpy as np
+from scipy.special import ndtri
 
 from faceocc_stream.faces import Floats
-from faceocc_stream.settings.options import Recognition
+from faceocc_stream.identify import evidence
 
 TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
 FEWEST_PEOPLE = 20
@@ -16,52 +20,87 @@ FEWEST_PEOPLE = 20
 matches, and among a few people that neither averages out nor shows."""
 CAUTION = 1.5
 """The fit is mostly to people with one photo. Against people with two, tuning strangers match this much more often."""
-SHRINKAGE = 4
-"""How many people the fitted `usual` counts for, against the gallery's own."""
+SHRINKAGE, LOWERING_SHRINKAGE = 4, 15
+"""How many people the fitted `usual` counts for, against the gallery's own. It takes more to lower a threshold."""
+NEIGHBOURS_IN, FEWEST_NEIGHBOURS = 10, 6
+"""A score is held against those of the most similar person in so many, and of at least so many people."""
 PASS_LOOKS, MOST_TRIES = 8, 20
+MOST = 0.5
+"""In deviations below their mean: the score that seven in ten enrolled people reach."""
+
+
+def traits(memory: Floats) -> Floats:
+    """What the scores of a track depend on: its share of each gap, how far it is turned, and its lack of quality."""
+    return np.array([*evidence.gap_shares(memory), evidence.sideways(memory), 1 - evidence.quality(memory)])
+
+
+@dataclass(frozen=True)
+class Normal:
+    """A normal distribution of atanh(similarity), whose mean and deviation are linear in a track's `traits`."""
+
+    centres: tuple[float, ...]
+    spreads: tuple[float, ...]
+
+    def at(self, traits: Floats) -> tuple[float, float]:
+        return float(traits @ self.centres), float(traits @ self.spreads)
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """For one stranger and one person, the upper tail of atanh(similarity) is a normal one, for each gap."""
-
-    centres: tuple[float, ...]
-    spreads: tuple[float, ...]
+    strangers: Normal
+    """Fitted to the upper tail of a stranger's best scores against one person."""
+    enrolled: Normal
+    """Fitted to the lower tail of people's scores against their own photo."""
     usual: float
-    """A stranger's mean similarity."""
+    usual_spread: float
+    """The mean and the deviation of a stranger's similarities."""
     same_face: float
-    """Two runs of looks at least this alike are of one face."""
+    """Two runs of good looks at least this alike are of one face."""
 
-    def surprise(self, score: float, others: Floats, shares: Floats, known: float) -> float:
-        """By how many spreads a score exceeds a stranger's, given the look's scores against the `others` enrolled.
+    def chances(self, score: float, others: Floats, memory: Floats) -> tuple[float, float, float]:
+        """A `Match`'s `false_match`, `false_alarm` and `needed`, given the scores against the `others` enrolled.
 
         A look that is like everyone, as when all were enrolled under one light, needs a higher score. So does one
-        with fewer `known` entries (0 to 1). `shares` weighs the gaps.
+        with fewer known entries.
         """
-        centre, spread = (float(shares[: len(one)] @ np.array(one)) for one in (self.centres, self.spreads))
-        centre += lift(others, self.usual)
-        return (math.atanh(max(min(score, 0.9999), -0.9999)) - centre) * math.sqrt(known) / spread
-
-    def false_match(self, surprise: float, people: int, looks: int) -> float:
-        """The chance that a stranger's track surprises this much against any of `people`, at any of its looks.
-
-        The tail is fitted to the best look of a short pass. A track that lingers has more tries, though ever weaker
-        ones, because each only adds to a running mean.
-        """
-        tries = CAUTION * max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
-        single = 0.5 * math.erfc(surprise / math.sqrt(2))
-        return -math.expm1(tries * math.log1p(-min(single, 1 - 1e-12)))
+        seen, known = traits(memory), float(evidence.recall(memory)[1].mean())
+        (centre, spread), (own_centre, own_spread) = self.strangers.at(seen), self.enrolled.at(seen)
+        centre, spread = centre + lift(others, self.usual, self.usual_spread), spread / math.sqrt(max(known, 1e-6))
+        level, tries = math.atanh(max(min(score, 0.9999), -0.9999)), (len(others) + 1, evidence.looks(memory))
+        return (
+            false_match((level - centre) / spread, *tries),
+            _above((own_centre - level) / own_spread),
+            false_match((own_centre - MOST * own_spread - centre) / spread, *tries),
+        )
 
 
-def lift(others: Floats, usual: float) -> float:
-    """By how much a look's scores against other people exceed a stranger's usual ones."""
-    return max(0.0, float(others.sum()) - usual * len(others)) / (len(others) + SHRINKAGE)
+def false_match(surprise: float, people: int, looks: int) -> float:
+    """The chance that a stranger's track is `surprise` deviations up against any of `people`, at any of its looks.
+
+    The tail is fitted to the best look of a short pass. A track that lingers has more tries, though ever weaker ones,
+    because each only adds to a running mean.
+    """
+    tries = CAUTION * max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
+    return -math.expm1(tries * math.log1p(-min(_above(surprise), 1 - 1e-12)))
+
+
+def _above(deviations: float) -> float:
+    return 0.5 * math.erfc(deviations / math.sqrt(2))
+
+
+def lift(others: Floats, usual: float, usual_spread: float) -> float:
+    """By how much a look's best scores against other people exceed a stranger's usual ones.
+
+    A face of a kind that the gallery is full of scores well against many, and a featureless one against none.
+    """
+    people = len(others)
+    if not people:
+        return 0.0
+    count = max(min(people, FEWEST_NEIGHBOURS), people // NEIGHBOURS_IN)
+    expected = usual + usual_spread * ndtri((people - np.arange(count) - 0.375) / (people + 0.25)).mean()  # Blom's
+    excess = float(np.partition(others, -count)[-count:].mean() - expected)
+    return excess * people / (people + (SHRINKAGE if excess > 0 else LOWERING_SHRINKAGE))
 
 
 def load_calibration(kind: str) -> Calibration:
-    return Calibration(**json.loads(TABLE.read_text())[kind])
-
-
-def kind_of(recognition: Recognition) -> str:
-    """The `Encoder.kind` that these settings lead to."""
-    return "pixels" if recognition.profile == "classic" else "plain" if recognition.embedder else "sface"
+    return msgspec.json.decode(TABLE.read_bytes(), type=dict[str, Calibration])[kind]

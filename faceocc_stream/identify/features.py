@@ -1,89 +1,101 @@
 """Turns faces into the vectors that SRC compares: embeddings (`neural`) or pixels (`classic`)."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 import cv2
 import numpy as np
 
-from faceocc_stream.faces import FACE_SIZE, OVAL, Face, Floats, Image, Mask, grey, unit
+from faceocc_stream.faces import FACE_SIZE, WHOLE, Face, Floats, Image, Mask, coloured, grey, unit
+from faceocc_stream.identify.calibration import Calibration, load_calibration
+from faceocc_stream.identify.enhance import clarity, enhance
 from faceocc_stream.identify.gaps import GAPS, nearest_gap
+from faceocc_stream.identify.look import Look, Probe
 from faceocc_stream.networks import Network
 from faceocc_stream.stitch.lucas_kanade import blur_known
 
 COHORT = Path(__file__).parent.parent / "data" / "cohort.npz"
 PAINT = 100
-VERSION = 1
+VERSION = 2
 """Part of each encoder's name. Raise it when features change, so that cached ones are made again."""
-
-
-@dataclass(frozen=True)
-class Probe:
-    vector: Floats
-    known: Floats
-    """1 for each entry of `vector` that counts, and 0 for each that is missing."""
-    gap: int
-    """Which row of an enrolled photo's features it is comparable with."""
 
 
 class Encoder(Protocol):
     name: str
     kind: str
-    """The key of its calibration."""
+    calibration: Calibration
 
     def enrol(self, crop: Image) -> Floats:
         """The features of an aligned, uncovered face, grey or BGR: one float32 unit row for each gap."""
         ...
 
-    def probe(self, face: Face, visible: Mask) -> Probe: ...
+    def probe(self, look: Look) -> Probe: ...
 
 
 class Embedder:
-    """A face network, as it comes. SFace takes 0 to 255, and ArcFace-style networks -1 to 1."""
+    """A face network that takes RGB."""
 
-    def __init__(self, path: Path, *, arcface: bool) -> None:
+    def __init__(self, path: Path) -> None:
         self._network = Network(path, (1, 3, FACE_SIZE, FACE_SIZE))
-        self._offset, self._range = (127.5, 127.5) if arcface else (0.0, 1.0)
 
-    def __call__(self, face: Face, gap: Mask) -> Floats:
-        """The unit embedding of a grey face, at a standard brightness and with `gap` painted flat."""
-        mean, deviation = (value.item() for value in cv2.meanStdDev(face, mask=(OVAL & ~gap).view(np.uint8)))
-        gain = min(135 / (mean + 1), 55 / (deviation + 1))
-        batch = np.empty((1, 3, FACE_SIZE, FACE_SIZE), np.float32)
-        batch[:] = np.where(gap, PAINT, np.clip(135 + (face - np.float32(mean)) * gain, 0, 255)) - self._offset
-        return unit(self._network(batch / np.float32(self._range))[0].ravel())
+    def __call__(self, face: Face, black: float = 0.0, white: float = 255.0) -> Floats:
+        """The unit embedding of a BGR face. `black` and `white` are the ends of the network's input range."""
+        rgb = np.array(cv2.split(face)[::-1], np.float32)[None]
+        return unit(self._network(rgb * np.float32((white - black) / 255) + np.float32(black))[0].ravel())
 
 
-class NeuralEncoder:
-    """SFace's embeddings, less what a cohort under the same gap has in common, and mapped towards a bare face's.
+class SFaceEncoder:
+    """SFace's embeddings, less what a cohort seen the same way has in common, and mapped towards a bare face's."""
 
-    Another network has no cohort here. Without one, painted gaps would make strangers alike, so it uses none.
-    """
+    kind = "sface"
 
-    def __init__(self, path: Path, sha256: str, *, arcface: bool, cohort: bool = True) -> None:
-        cohort = cohort and not arcface
-        self.name = f"neural-{VERSION}-{sha256[:16]}"
-        self.kind = "sface" if cohort else "plain"
-        self._embed = Embedder(path, arcface=arcface)
-        self._gaps = list(GAPS.values())[: None if cohort else 1]
-        self._cohort: tuple[Floats, Floats] | None = None
-        if cohort:
-            with np.load(COHORT) as arrays:
-                self._cohort = arrays["means"].astype(np.float32), arrays["maps"].astype(np.float32)
+    def __init__(self, path: Path, sha256: str) -> None:
+        self.name, self.calibration = f"neural-{VERSION}-{sha256[:16]}", load_calibration(self.kind)
+        self._embed = Embedder(path)
+        with np.load(COHORT) as arrays:
+            self._means, self._maps = (arrays[name].astype(np.float32) for name in ("means", "maps"))
 
     def enrol(self, crop: Image) -> Floats:
-        features = np.array([self._features(grey(crop), gap) for gap in range(len(self._gaps))])
+        face, clear = enhance(crop, WHOLE)
+        features = np.array([self._features(face, gap, clear, 0.0) for gap in range(len(GAPS))])
+        features[0] = unit(features[0] + self._features(coloured(grey(face[:, ::-1])), 0, clear, 0.0))  # as at night
         return unit(features + features[0] / 2)  # the bare face says a little more about what a covered one shows
 
-    def probe(self, face: Face, visible: Mask) -> Probe:
-        gap = nearest_gap(visible) if self._cohort else 0
-        vector = self._features(face, gap)
-        return Probe(vector, np.ones_like(vector), gap)
+    def probe(self, look: Look) -> Probe:
+        gap, (face, clear) = nearest_gap(look.visible), enhance(look.face, look.visible)
+        vector = self._features(face, gap, clear, look.turn)
+        return Probe(vector, np.ones_like(vector), gap, clear, look.turn, look.width)
 
-    def _features(self, face: Face, gap: int) -> Floats:
-        vector = self._embed(face, self._gaps[gap])
-        return unit((vector - self._cohort[0][gap]) @ self._cohort[1][gap]) if self._cohort else vector
+    def _features(self, face: Face, gap: int, clear: float, turn: float) -> Floats:
+        mean = conditions(gap, clear, turn) @ self._means
+        return unit((self._embed(painted(face, gap)) - mean) @ self._maps[gap])
+
+
+def painted(face: Face, gap: int) -> Face:
+    return np.where(list(GAPS.values())[gap][..., None], np.float32(PAINT), face)
+
+
+def conditions(gap: int, clear: float, turn: float) -> Floats:
+    """What a cohort's mean embedding depends on, besides who is in it."""
+    return np.array([*(np.arange(len(GAPS)) == gap), (1 - clear) * (gap == 0), min(turn**2, 1)], np.float32)
+
+
+class CustomEncoder:
+    """The user's own network, as `vet` has measured it. It has no cohort, and so uses no standard gaps."""
+
+    kind = "custom"
+
+    def __init__(self, embed: Embedder, sha256: str, black: float, white: float, calibration: Calibration) -> None:
+        self.name, self.calibration = f"custom-{VERSION}-{sha256[:16]}", calibration
+        self._embed, self._range = embed, (black, white)
+
+    def enrol(self, crop: Image) -> Floats:
+        return self.probe(Look(crop, WHOLE)).vector[None]
+
+    def probe(self, look: Look) -> Probe:
+        face, clear = enhance(look.face, look.visible)
+        vector = self._embed(face, *self._range)
+        return Probe(vector, np.ones_like(vector), 0, clear, look.turn, look.width)
 
 
 class PixelEncoder:
@@ -96,17 +108,25 @@ class PixelEncoder:
     SIDE = 37
 
     def __init__(self) -> None:
+        self.calibration = load_calibration(self.kind)
         with np.load(COHORT) as cohort:
             self._mean, self._common = (cohort[name].astype(np.float32) for name in ("pixel_mean", "pixel_common"))
 
     def enrol(self, crop: Image) -> Floats:
-        return self.probe(grey(crop), np.ones((FACE_SIZE, FACE_SIZE), bool)).vector[None]
+        return self.probe(Look(crop, WHOLE)).vector[None]
 
-    def probe(self, face: Face, visible: Mask) -> Probe:
-        values, known = self.pixels(face, visible)
+    def probe(self, look: Look) -> Probe:
+        values, known = self.pixels(grey(look.face), look.visible)
         own, common = (values - self._mean) * known, self._common * known
         own -= np.linalg.solve(common @ common.T + 0.01 * np.eye(len(common), dtype=np.float32), common @ own) @ common
-        return Probe(unit(own) * np.float32(np.sqrt(known.mean())), known, 0)
+        return Probe(
+            unit(own) * np.float32(np.sqrt(known.mean())),
+            known,
+            0,
+            clarity(look.face, look.visible),
+            look.turn,
+            look.width,
+        )
 
     @classmethod
     def pixels(cls, face: Face, visible: Mask) -> tuple[Floats, Floats]:

@@ -5,17 +5,33 @@ from typing import Protocol
 
 import numpy as np
 
-from faceocc_stream.faces import Face, Floats, Mask
+from faceocc_stream.faces import FACE_WIDTH, Face, Floats, Mask
 
 
 @dataclass(frozen=True)
 class Look:
-    """One aligned face with its mask, from a canvas or from a good patch."""
+    """One aligned face with its mask, from a canvas or from a good patch. Its hidden pixels are filled in."""
 
     face: Face
     visible: Mask
+    turn: float = 0.0
+    width: float = FACE_WIDTH
+    """In the camera's pixels."""
     memory: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     """`Match.memory` from the track's last look, which lets recognisers keep no state."""
+
+
+@dataclass(frozen=True)
+class Probe:
+    vector: Floats
+    known: Floats
+    """1 for each entry of `vector` that counts, and 0 for each that is missing."""
+    gap: int
+    """Which row of an enrolled photo's features it is comparable with."""
+    clarity: float
+    """As `enhance` gives it."""
+    turn: float = 0.0
+    width: float = FACE_WIDTH
 
 
 @dataclass(frozen=True)
@@ -29,8 +45,14 @@ class Match:
     false_match: float
     """The chance that a stranger's track matches anyone in the gallery this well."""
     memory: Floats
+    false_alarm: float = 1.0
+    """The chance that an enrolled person's track, seen this well, matches this badly."""
+    needed: float = 1.0
+    """The least `false_match` that most enrolled people reach when they are seen this well."""
     continuity: float = 1.0
-    """How like the track's earlier looks the new one is, at most 1."""
+    """`evidence.sameness` of the new look and the track's earlier ones."""
+    same_face: float = 1.0
+    """For `evidence.sameness`: the recogniser's own scale of likeness."""
 
 
 class Matcher(Protocol):

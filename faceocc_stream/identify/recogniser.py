@@ -1,16 +1,15 @@
 """Matches looks against the gallery: a shortlist by similarity, then SRC, then calibration."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from faceocc_stream.faces import Floats, share, unit
+from faceocc_stream.faces import Floats, unit
 from faceocc_stream.identify import evidence
-from faceocc_stream.identify.calibration import load_calibration
-from faceocc_stream.identify.features import Encoder, Probe
-from faceocc_stream.identify.look import Look, Match
+from faceocc_stream.identify.features import Encoder
+from faceocc_stream.identify.look import Look, Match, Probe
 from faceocc_stream.identify.sparse import represent
-from faceocc_stream.settings.options import Recognition
 
 SHORTLIST = 12
 """How many people SRC chooses among."""
@@ -18,14 +17,19 @@ UNDECIDED = 0.25
 """A `false_match` too high for any setting, and too low to speak against the person."""
 ATOMS = 6
 """How many of each one's photos it is given: those nearest the probe."""
+DECISIVE, ALONE = 0.002, 5
+"""A look that is decisive by itself replaces the earlier ones, which only held it back. Its chance counts so many times
+over, because it is one more way for a stranger to match."""
+PHOTO_CLARITY = 0.73
+"""Of a photo that enrolment accepts, as a rule."""
 RIVALRY = 0.75
 """Nobody is named if the runner-up explains more than this share of what the winner does."""
 
 
 class Recogniser:
-    def __init__(self, encoder: Encoder, recognition: Recognition, *, shortlist: int = SHORTLIST) -> None:
+    def __init__(self, encoder: Encoder, *, shortlist: int = SHORTLIST) -> None:
         self._encoder, self._shortlist = encoder, shortlist
-        self._calibration = load_calibration(encoder.kind)
+        self._calibration = encoder.calibration
         self._rows: dict[str, int] = {}
         self._people: list[tuple[str, str, Floats]] = []  # id, name, and features by photo, gap and entry
         self._means: Floats = np.zeros((0, 0, 0), np.float32)  # by gap, person and entry, with room to grow
@@ -43,6 +47,9 @@ class Recogniser:
         self._rows[person_id] = row
         self._people.append((person_id, name, photos))
 
+    def features_of(self, name: str) -> list[Floats]:
+        return next((list(photos) for _, own, photos in self._people if own == name), [])
+
     def remove(self, person_id: str) -> None:
         row = self._rows.pop(person_id, None)
         if row is None:
@@ -53,11 +60,11 @@ class Recogniser:
         self._means[:, last] = 0
 
     def match(self, look: Look) -> Match:
-        return self.weigh(self._encoder.probe(look.face, look.visible), share(look.visible), look.memory)
+        return self.weigh(self._encoder.probe(look), look.memory)
 
-    def compare(self, features: Floats) -> Match:
+    def compare(self, features: Floats, clarity: float = PHOTO_CLARITY, turn: float = 0.0) -> Match:
         """`match` for an uncovered photo, given its `Encoder.enrol`."""
-        return self.weigh(Probe(features[0], np.ones_like(features[0]), 0), 1.0, np.zeros(0))
+        return self.weigh(Probe(features[0], np.ones_like(features[0]), 0, clarity, turn), np.zeros(0))
 
     def scores(self, memory: Floats, rows: Sequence[int]) -> Floats:
         """The similarity of a track's looks to some people's mean photos, by their places in the gallery."""
@@ -66,17 +73,24 @@ class Recogniser:
         similarities: Floats = unit(means * known) @ unit(vector)
         return similarities
 
-    def weigh(self, probe: Probe, seen: float, earlier: Floats) -> Match:
-        """Judge the `earlier` looks with one more, which shows the share `seen` of the face."""
-        weight = max(seen, 0.05) ** 4
-        memory = evidence.remember(np.zeros(0), probe, weight)
-        continuity = 1.0
-        if earlier.shape == memory.shape:
-            continuity = evidence.likeness(earlier, memory)
-            memory = evidence.remember(earlier, probe, weight)
-        if not self._people:
-            return Match("", "", 0.0, 1.0, memory, continuity)
+    def weigh(self, probe: Probe, earlier: Floats) -> Match:
+        """Judge the `earlier` looks with one more."""
+        alone = evidence.remember(np.zeros(0), probe)
+        if earlier.shape != alone.shape:
+            return self._judge(alone)
+        match = self._judge(evidence.remember(earlier, probe))
+        if match.false_match > DECISIVE / ALONE:
+            alone[-1] = evidence.looks(match.memory)
+            single = self._judge(alone)
+            if ALONE * single.false_match < min(DECISIVE, match.false_match):
+                match = replace(single, false_match=ALONE * single.false_match)
+        return replace(match, continuity=evidence.sameness(earlier, alone, match.same_face))
 
+    def _judge(self, memory: Floats) -> Match:
+        same_face = self._calibration.same_face
+        if not self._people:
+            needed = self._calibration.chances(0.0, np.zeros(0), memory)[2]
+            return Match("", "", 0.0, 1.0, memory, 0.0, needed, same_face=same_face)
         vector, known = evidence.recall(memory)
         shares = evidence.gap_shares(memory)[: len(self._means)]
         rough = self._means[shares.argmax(), : len(self._people)] @ unit(vector)
@@ -90,10 +104,9 @@ class Recogniser:
         sparse = represent(np.concatenate(atoms), labels, vector, visible=known, tolerance=tolerance)
 
         score = float(self.scores(memory, [sparse.best])[0])
-        surprise = self._calibration.surprise(score, np.delete(rough, sparse.best), shares, float(known.mean()))
-        false_match = self._calibration.false_match(surprise, len(self._people), evidence.looks(memory))
+        false_match, false_alarm, needed = self._calibration.chances(score, np.delete(rough, sparse.best), memory)
         explained = 1 - np.sort(sparse.residuals)[:2] ** 2
         if len(explained) == 2 and explained[1] > RIVALRY * explained[0]:
             false_match = max(false_match, UNDECIDED)
         person_id, name, _ = self._people[sparse.best]
-        return Match(person_id, name, score, false_match, memory, continuity)
+        return Match(person_id, name, score, false_match, memory, false_alarm, needed, same_face=same_face)

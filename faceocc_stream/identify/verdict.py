@@ -1,7 +1,7 @@
 """The verdict on one track: when to look again, and what the matches so far amount to."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,14 @@ MIN_WIDTH = 26
 """Nor with a face narrower than this, in pixels."""
 DOUBT = 0.3
 """A match that a stranger reaches this often says nothing for the person."""
+FALSE_ALARM_RATE = 0.02
+"""The chance that an enrolled person who is seen well enough to be named is called unknown."""
+BETTER, WORSE = 1.12, 0.8
+"""A look is due soon if it promises this much against the best so far, and is not worth taking at this."""
+SOON_S, AGAIN_S, LONGEST_S = 0.13, 0.3, 5.0
+"""The least time to a better look; to the second of its kind, with ever longer pauses after; and the most."""
+NAMED_S = 1.5
+"""A named track is first checked after this long."""
 PATIENCE_S = 1.5
 """A track is not called unknown sooner than this, unless it ends."""
 
@@ -25,14 +33,27 @@ class Change:
     match: Match
 
 
+class Weighing(NamedTuple):
+    """The arguments of one `Verdict.weigh`."""
+
+    match: Match
+    now_s: float
+    promise: float
+
+
 class Verdict:
+    """A look's *promise*, from 0 to 1, is what the camera expects of it before any recogniser has seen it."""
+
     def __init__(self, false_match_rate: float) -> None:
         self._rate = false_match_rate
         self.named: Match | None = None
         self.last: Match | None = None
         self.looks = 0
-        self._first_s = self._last_s = self._best_coverage = 0.0
-        self._doubts = 0
+        self._first_s = self._last_s = self._best_promise = 0.0
+        self._repeats = 0
+        """Looks since the last that was better than all before."""
+        self._doubts = self._denials = 0
+        """Looks in a row that spoke for nobody, and that spoke for a stranger."""
         self._told_unknown = False
 
     @property
@@ -40,30 +61,43 @@ class Verdict:
         return self.last.memory if self.last else np.zeros(0, np.float32)
 
     @property
+    def stranger(self) -> bool:
+        """Whether an enrolled person would have been named by now, and would have scored better."""
+        return self._denials > 0 and not self.named
+
+    @property
     def outcome(self) -> Outcome:
-        return "recognized" if self.named else "unknown" if self.last else "not_seen_well"
+        return "recognized" if self.named else "unknown" if self.stranger or self._told_unknown else "not_seen_well"
 
     @property
     def settled(self) -> bool:
-        """Whether more patches are unlikely to change the outcome."""
-        hopeless = self._doubts >= (3 if self._best_coverage > 0.93 else 6)
-        return self.named is not None or hopeless or self.looks >= 12
+        """Whether more patches like the last are unlikely to change the outcome."""
+        return self.named is not None or self._denials >= 3 or self._repeats >= 8
 
-    def wants_look(self, now_s: float, coverage: float) -> bool:
+    @property
+    def gaining(self) -> bool:
+        """Whether the track is undecided, and its looks have lately been getting better."""
+        return not self.settled and self._repeats < 3
+
+    def wants_look(self, now_s: float, promise: float) -> bool:
         if not self.last:
             return True
-        waited = now_s - self._last_s
+        waited_s = now_s - self._last_s
         if self.named:
-            return waited >= min(5.0, 1.5 + (self._last_s - self._first_s) / 2)
-        if coverage >= self._best_coverage + 0.08:
-            return waited >= 0.1
-        return waited >= min(5.0, (0.8 if self.settled else 0.25) + max(0.0, self._last_s - self._first_s - 2) / 3)
+            return waited_s >= min(LONGEST_S, NAMED_S + (self._last_s - self._first_s) / 2)
+        if promise >= BETTER * self._best_promise:
+            return waited_s >= SOON_S
+        pause_s = AGAIN_S * (1 + self._denials) * max(1, self._repeats / 4) ** 2
+        return waited_s >= min(LONGEST_S, pause_s * (1 if promise >= WORSE * self._best_promise else 4))
 
-    def weigh(self, match: Match, now_s: float, coverage: float) -> list[Change]:
+    def weigh(self, match: Match, now_s: float, promise: float) -> list[Change]:
         self._first_s = self._first_s if self.last else now_s
         self.last, self.looks, self._last_s = match, self.looks + 1, now_s
-        self._best_coverage = max(self._best_coverage, coverage)
+        self._repeats = 0 if promise >= BETTER * self._best_promise else self._repeats + 1
+        self._best_promise = max(self._best_promise, promise)
         self._doubts = self._doubts + 1 if match.false_match > DOUBT else 0
+        denied = match.false_alarm <= FALSE_ALARM_RATE and match.needed <= self._rate < match.false_match
+        self._denials = self._denials + 1 if denied else 0
         sure, changes = bool(match.person_id) and match.false_match <= self._rate, []
         if self.named and self.named.person_id == match.person_id:
             self.named = match  # the person may have been renamed
@@ -73,11 +107,12 @@ class Verdict:
         if sure and not self.named:
             self.named = match
             changes.append(Change("recognized", match))
-        return changes + (self.close() if self.looks >= 3 and now_s - self._first_s >= PATIENCE_S else [])
+        patient = self._denials >= 2 and self._repeats and now_s - self._first_s >= PATIENCE_S
+        return changes + (self.close() if patient else [])
 
     def close(self) -> list[Change]:
-        """Call a face that was judged and has no name unknown, once."""
-        if self.named or self._told_unknown or not self.last:
+        """Call a stranger unknown, once."""
+        if self._told_unknown or not (self.stranger and self.last):
             return []
         self._told_unknown = True
         return [Change("unknown", self.last)]

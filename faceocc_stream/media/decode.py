@@ -95,9 +95,14 @@ class Frame:
         luma.flags.writeable = False
         return luma
 
+    @cached_property
+    def colour(self) -> Image:
+        """BGR, from 0 to 255. Not to be drawn on: it may be the decoder's memory too."""
+        return self._upright(_convert(self._picture, "bgr24").to_ndarray())
+
     def bgr(self) -> Image:
         """A colour copy, to keep or to draw on."""
-        return self._upright(_convert(self._picture, "bgr24").to_ndarray()).copy()
+        return self.colour.copy()
 
     def _upright(self, image: Image) -> Image:
         if self._picture.interlaced_frame:

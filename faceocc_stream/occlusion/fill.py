@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from faceocc_stream.faces import Face, Floats, Mask
+from faceocc_stream.faces import OVAL, Face, Floats, Mask, grey
 from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.occlusion.subspace import FIT_SIDE, TRUST, shrink
 
@@ -17,6 +17,21 @@ def fill(face: Face, visible: Mask, prior: FacePrior) -> Face:
         return face.copy()
     expected = predict(face, visible, prior)[0] if visible.any() else prior.mean
     return blend(face, visible, expected + spread(face - expected, visible))
+
+
+def fill_colour(face: Face, trust: Floats, prior: FacePrior) -> Face:
+    """`fill` for a uint8 BGR face whose pixels are trusted from 0 to 1. Doubtful ones keep a part of what they show."""
+    visible = trust > 0.5
+    if visible[OVAL].all():
+        return face
+    bright = grey(face.astype(np.float32))
+    # Video keeps colour at half size, so an occluder's colour reaches further into the face than its brightness does.
+    pure = cv2.erode(visible.view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+    tint = spread(face / (bright[..., None] + np.float32(1)), pure if pure.any() else visible)
+    filled = fill(bright, visible, prior)
+    mixed = filled + (bright - filled) * np.square(2 * trust).clip(0, 1)
+    whole: Face = cv2.convertScaleAbs(np.maximum(mixed, 0)[..., None] * tint)
+    return whole
 
 
 def blend(picture: Face, visible: Mask, filling: Floats) -> Face:
@@ -42,16 +57,17 @@ def predict(face: Face, visible: Mask, prior: FacePrior) -> tuple[Floats, float,
 
 def spread(values: Floats, known: Mask) -> Floats:
     """`values` where they are known, and elsewhere their smooth continuation."""
-    return _relax(np.where(known, values, 0).astype(np.float32), known.astype(np.float32))
+    weights = known.astype(np.float32) if values.ndim == 2 else np.dstack([known.astype(np.float32)] * values.shape[2])
+    return _relax(np.where(weights, values, 0).astype(np.float32), weights)
 
 
 def _relax(weighted: Floats, weights: Floats) -> Floats:
     """Solve Laplace's equation over the gaps, coarse to fine. `weights` is the share of each pixel that is known."""
-    if max(weights.shape) <= 2:
-        return np.full_like(weighted, weighted.sum() / (weights.sum() + 1e-9))
-    half = tuple((length + 1) // 2 for length in weights.shape[::-1])
+    if max(weights.shape[:2]) <= 2:
+        return np.full_like(weighted, weighted.sum((0, 1)) / (weights.sum((0, 1)) + 1e-9))
+    half = tuple((length + 1) // 2 for length in weights.shape[1::-1])
     coarse = _relax(*(cv2.resize(part, half, interpolation=cv2.INTER_AREA) for part in (weighted, weights)))
-    smooth = cv2.resize(coarse, weights.shape[::-1], interpolation=cv2.INTER_LINEAR)
+    smooth = cv2.resize(coarse, weights.shape[1::-1], interpolation=cv2.INTER_LINEAR)
     pinned = np.minimum(4 * weights, 1)
     fixed, free = pinned * weighted / np.maximum(weights, 1e-6), 1 - pinned
     for _ in range(SWEEPS):

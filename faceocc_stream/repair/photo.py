@@ -65,7 +65,7 @@ def _search(photo: Image) -> list[Warp]:
         size = np.maximum(np.round(np.array(photo.shape[::-1]) * scale), 1).astype(int)
         small = cv2.resize(photo, tuple(size), interpolation=cv2.INTER_AREA)
         back = similarity(1 / scale, (0.5 / scale - 0.5) * (1 + 1j))
-        guesses += [compose(back, warp) for warp, _ in load_locator().search(small, min_presence=0.1)]
+        guesses += [compose(back, one.warp) for one in load_locator().search(small, min_presence=0.1)]
     return guesses
 
 

@@ -21,7 +21,7 @@ class Recognition(Options):
     models: Path | None = None
     """A folder that holds the YuNet and SFace files. Without it they are downloaded once."""
     embedder: Path | None = None
-    """An ArcFace-style ONNX file to use in place of SFace."""
+    """An ONNX face network to use in place of SFace: aligned RGB faces of 112x112 in, an embedding out."""
     prior: Path | None = None
     """A face prior made by `faceocc train-prior`, to use in place of the shipped one."""
     mediapipe_model: Path | None = None

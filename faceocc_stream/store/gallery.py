@@ -48,6 +48,9 @@ class Portrait:
     features: Floats
     digest: str
     """Of the file that it came from."""
+    clarity: float = 1.0
+    turn: float = 0.0
+    """These two say how well it can be expected to match. They are not stored."""
 
 
 @dataclass(frozen=True)

@@ -1,88 +1,80 @@
-"""Measures, on labelled clips, whom each `false_match_rate` would name."""
+"""Measures, on labelled clips, whom each `false_match_rate` would name, and whom it would call unknown."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.identify.look import Look, Match, Matcher
-from faceocc_stream.identify.verdict import DOUBT
+from faceocc_stream.identify.features import Encoder
+from faceocc_stream.identify.verdict import Change, Verdict, Weighing
 from faceocc_stream.parallel import Advance
+from faceocc_stream.settings.options import Recognition
+from faceocc_stream.store.changes import Changes
 from faceocc_stream.tools.scan import Clip, Remark, Scanner
 
 RATES = (0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05)
 
 
-class MatchCollector:
-    """A matcher that keeps each track's matches, and lets none of them name anyone.
-
-    Until a track is named, the setting has no effect on its looks. So one pass tells what every setting would do.
-    """
-
-    def __init__(self, matcher: Matcher) -> None:
-        self._matcher = matcher
-        self._by_memory: dict[bytes, list[Match]] = {}
-        self.tracks: list[list[Match]] = []
-
-    def match(self, look: Look) -> Match:
-        match = self._matcher.match(look)
-        track = self._by_memory.pop(look.memory.tobytes(), [])
-        if not track:
-            self.tracks.append(track)
-        track.append(match)
-        self._by_memory[match.memory.tobytes()] = track
-        return replace(match, false_match=max(match.false_match, DOUBT))
-
-
 @dataclass(frozen=True)
 class Trial:
-    """One clip of one person, or of strangers, and for each of its tracks the least false-match chance by name."""
+    """One clip of one person, or of strangers, and the looks that counted for each of its tracks."""
 
     path: Path
     person: str | None
-    tracks: list[dict[str, float]]
+    tracks: list[list[Weighing]]
+
+    def changes(self, rate: float) -> list[list[Change]]:
+        """What each track would have been told at this setting."""
+        verdicts = ((Verdict(rate), track) for track in self.tracks)
+        return [
+            [one for look in track for one in verdict.weigh(*look)] + verdict.close() for verdict, track in verdicts
+        ]
 
     def names(self, rate: float) -> list[set[str]]:
-        return [{name for name, chance in track.items() if chance <= rate} for track in self.tracks]
+        return [{one.match.person for one in track if one.kind == "recognized"} for track in self.changes(rate)]
+
+    def unknown(self, rate: float) -> int:
+        return sum(one.kind == "unknown" for track in self.changes(rate) for one in track)
 
 
 @dataclass(frozen=True)
 class Tally:
+    """The enrolled are counted by clip, and strangers by track."""
+
     named: int
     missed: int
     wrong: int
+    called_unknown: int
     strangers_named: int
+    strangers_told: int
     strangers: int
-    """Strangers are counted by track, and the enrolled by clip."""
-
-
-def least_chances(track: Iterable[Match]) -> dict[str, float]:
-    ranked = sorted(track, key=lambda match: -match.false_match)
-    return {match.person: match.false_match for match in ranked if match.person_id}
 
 
 def tally(trials: list[Trial], rate: float) -> Tally:
-    enrolled = [(trial.person, set[str]().union(*trial.names(rate))) for trial in trials if trial.person]
-    strangers = [names for trial in trials if not trial.person for names in trial.names(rate)]
+    own, others = [trial for trial in trials if trial.person], [trial for trial in trials if not trial.person]
+    enrolled = [(trial.person, set[str]().union(*trial.names(rate))) for trial in own]
+    strangers = [names for trial in others for names in trial.names(rate)]
     named, missed = sum(heard == {person} for person, heard in enrolled), sum(not heard for _, heard in enrolled)
-    return Tally(named, missed, len(enrolled) - named - missed, sum(map(bool, strangers)), len(strangers))
+    alarms, told = sum(bool(trial.unknown(rate)) for trial in own), sum(trial.unknown(rate) for trial in others)
+    return Tally(named, missed, len(own) - named - missed, alarms, sum(map(bool, strangers)), told, len(strangers))
 
 
 class Evaluator(Scanner):
-    """A scanner that makes a `Trial` of each clip."""
+    """A scanner that makes a `Trial` of each clip.
 
-    @cached_property
-    def _matcher(self) -> MatchCollector:
-        return MatchCollector(super()._matcher)
+    It names nobody, so that every track goes on being looked at. One pass then tells what every setting would do.
+    """
+
+    def __init__(self, recognition: Recognition, gallery: Changes, encoder: Encoder | None = None) -> None:
+        super().__init__(recognition.model_copy(update={"false_match_rate": -1.0}), gallery, encoder)
 
     def trial(self, labelled: tuple[str | None, Clip], advance: Advance) -> Trial:
         person, clip = labelled
-        self._matcher.tracks.clear()
-        for one in self.stream(clip, advance):
+        tracks: dict[str, list[Weighing]] = defaultdict(list)
+        for one in self.stream(clip, advance, lambda track, weighing: tracks[track].append(weighing)):
             if isinstance(one, Remark) and one.fatal:
                 raise FaceoccError(one.text)
-        return Trial(clip.path, person, [least_chances(track) for track in self._matcher.tracks])
+        return Trial(clip.path, person, list(tracks.values()))
 
 
 def plot(trials: list[Trial], setting: float, path: Path) -> None:
@@ -97,6 +89,7 @@ def plot(trials: list[Trial], setting: float, path: Path) -> None:
     above, below = figure.subplots(2, sharex=True)
     above.semilogx(rates, [100 * one.named / clips for one in tallies], label="named")
     above.semilogx(rates, [100 * one.wrong / clips for one in tallies], label="given a wrong name")
+    above.semilogx(rates, [100 * one.called_unknown / clips for one in tallies], label="called unknown")
     above.set(ylabel="Clips of enrolled people, %", ylim=(-3, 103))
     below.semilogx(rates, [100 * one.strangers_named / strangers for one in tallies], label="named", color="C3")
     below.semilogx(rates, 100 * rates, label="promised", color="grey", linestyle=":")

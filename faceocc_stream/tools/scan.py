@@ -18,6 +18,7 @@ from faceocc_stream.parallel import Advance
 from faceocc_stream.settings.options import Recognition, Zones
 from faceocc_stream.store.changes import Changes
 from faceocc_stream.tracking.pipeline import Pipeline
+from faceocc_stream.tracking.tracker import Witness
 
 
 def scan_file(
@@ -86,12 +87,12 @@ class Scanner:
 
     @cached_property
     def _matcher(self) -> Matcher:
-        recogniser = Recogniser(self._encoder or models.load_encoder(self._recognition), self._recognition)
+        recogniser = Recogniser(self._encoder or models.load_encoder(self._recognition))
         self._gallery.apply(recogniser)
         return recogniser
 
-    def stream(self, clip: Clip, advance: Advance) -> Iterator[TrackEvent | Remark]:
-        pipeline = Pipeline(clip.camera, self._detector, self._matcher, self._recognition, clip.zones)
+    def stream(self, clip: Clip, advance: Advance, witness: Witness | None = None) -> Iterator[TrackEvent | Remark]:
+        pipeline = Pipeline(clip.camera, self._detector, self._matcher, self._recognition, clip.zones, witness=witness)
         warnings: list[str] = []
         try:
             yield from scan_file(clip.path, pipeline, render=clip.render, advance=advance, warn=warnings.append)

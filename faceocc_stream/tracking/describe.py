@@ -1,6 +1,6 @@
 """Puts a track into pictures and plain words, for the console and rendered video."""
 
-from faceocc_stream.faces import share
+from faceocc_stream.faces import grey, share
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.identify.verdict import MIN_WIDTH
 from faceocc_stream.occlusion.fill import fill
@@ -10,10 +10,11 @@ from faceocc_stream.tracking.views import TrackView
 
 
 def describe(track: Track, prior: FacePrior) -> TrackView:
-    (canvas, visible), verdict = track.stitched(), track.verdict
+    (stitched, trust), verdict = track.stitched(), track.verdict
+    canvas, visible = grey(stitched), trust > 0.5
     person = verdict.named.person if verdict.named else None
     state = (verdict.outcome, person, _reason(track), track.coverage, track.frames)
-    pictures = (track.patch.face, track.patch.visible, canvas * visible, visible, fill(canvas, visible, prior))
+    pictures = (grey(track.patch.face), track.patch.visible, canvas * visible, visible, fill(canvas, visible, prior))
     return TrackView(track.id, track.box, *state, *pictures)
 
 

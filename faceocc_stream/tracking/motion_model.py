@@ -31,7 +31,7 @@ class MotionModel:
     """A face's place, size and roll, with a smoothed velocity."""
 
     def __init__(self, warp: Warp, now_s: float) -> None:
-        self._turn, self._centre = split(warp)
+        self._spin, self._centre = split(warp)
         self._velocity: complex | None = None
         self.seen_s = now_s
 
@@ -41,18 +41,25 @@ class MotionModel:
         return self._velocity is not None
 
     @property
+    def width(self) -> float:
+        return FACE_WIDTH * abs(self._spin)
+
+    @property
     def speed(self) -> float:
         """In face widths a second."""
-        return abs(self._velocity or 0) / (FACE_WIDTH * abs(self._turn))
+        return abs(self._velocity or 0) / self.width
+
+    def speed_past(self, other: "MotionModel") -> float:
+        return abs((self._velocity or 0) - (other._velocity or 0)) / self.width
 
     def at(self, now_s: float) -> Warp:
         centre = self._centre + (self._velocity or 0) * min(now_s - self.seen_s, COAST_S)
-        return similarity(self._turn, centre - self._turn * _CENTRE)
+        return similarity(self._spin, centre - self._spin * _CENTRE)
 
     def update(self, warp: Warp, now_s: float) -> None:
-        turn, centre = split(warp)
+        spin, centre = split(warp)
         if (elapsed := now_s - self.seen_s) > 0:
             velocity = (centre - self._centre) / elapsed
             keep = 0 if self._velocity is None else float(np.exp(-elapsed / VELOCITY_S))
             self._velocity = keep * (self._velocity or 0) + (1 - keep) * velocity
-        self._turn, self._centre, self.seen_s = self._turn + SIZE_STEP * (turn - self._turn), centre, now_s
+        self._spin, self._centre, self.seen_s = self._spin + SIZE_STEP * (spin - self._spin), centre, now_s

@@ -1,6 +1,8 @@
 """One face over time: its motion, its canvas and the verdict on it."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -14,20 +16,24 @@ from faceocc_stream.faces import (
     OVAL,
     Box,
     Face,
+    Floats,
     Image,
-    Mask,
     Warp,
     box_of,
     compose,
-    crop,
     distance,
+    grey,
+    invert,
     scale_of,
     share,
     within,
 )
+from faceocc_stream.identify.enhance import POOR
+from faceocc_stream.identify.evidence import PROFILE_LOSS, quality
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.verdict import MIN_COVERAGE, MIN_WIDTH, Verdict
-from faceocc_stream.occlusion.fill import fill
+from faceocc_stream.occlusion.fill import fill_colour
+from faceocc_stream.occlusion.mask import find_visible
 from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.settings.options import Stages
 from faceocc_stream.stitch.canvas import MIN_OVERLAP, Canvas
@@ -43,6 +49,14 @@ STEADY_DROP = 0.15
 """The drop that is allowed where patches usually agree perfectly. A steady picture is held to a tighter limit."""
 FAINT_AGREEMENT = 0.6
 """A faint face has only its agreement to vouch for it."""
+FAIR_OVERLAP = 0.4
+"""Over a smaller share of the face, agreement varies more by chance."""
+FRESH_S = 0.5
+"""A track unseen for longer is left to the searches."""
+NO_BREAK_S = 0.3
+"""A track that was seen this lately has missed no search."""
+CLASH = 0.2
+"""How much of their weight the earlier patches keep after one that does not fit them."""
 MAX_CORRECTION = 0.2
 """In face widths. The locator is more exact than this, so a larger step of Lucas-Kanade has found something else."""
 ONE_WIDTH, SAME_FIND, NEW_GUESS = 1.0, 0.3, 0.2
@@ -50,10 +64,15 @@ ONE_WIDTH, SAME_FIND, NEW_GUESS = 1.0, 0.3, 0.2
 a guess must be from those already tried, since the locator would come to the same face."""
 SMOOTHING = 0.3
 """The newest patch's share of a running mean, which so spans about a fifth of a second."""
-WHOLE, FEW_FRAMES, SLOW_GAIN = 0.9, 3, 0.03
-"""A first look waits for this coverage, or for so many patches and one that adds less than this."""
-TRUSTED = 0.3
-"""A pixel of less weight may be an occluder's rim."""
+NEARLY_ALL, FEW_FRAMES, SLOW_GAIN = 0.9, 3, 0.03
+"""A first look waits for this coverage, or for a few patches of which the last adds less than this. Twice as many
+always do."""
+MEMORY_S, MEMORY_TURN, MEMORY_GROWTH = 0.8, 0.4, 0.3
+"""The canvas's earlier patches fade to a third in so long, over such a turn, or as the face grows by this share."""
+RESTING = 0.2
+"""In face widths."""
+FULL_WIDTH = 80
+"""A wider face is no easier to recognise."""
 SPARE = 0.05
 """A canvas that shows no more of the face than this beyond a patch is not worth its blur."""
 
@@ -76,6 +95,8 @@ class Sighting(NamedTuple):
     alignment: Alignment
     own: bool
     """Whether the patch shows the track's face."""
+    agrees: bool
+    """Whether it fits the canvas. After a quick turn, or in new light, the track's own face does not."""
 
 
 class Track:
@@ -103,6 +124,8 @@ class Track:
         self.seen = np.zeros_like(OVAL)
         self._usual_agreement = 0.0
         self._gain = 1.0
+        self.turn = patch.turn
+        self._stitched_at = now_s, patch.turn, math.log(self.motion.width)
         self.stitch(patch, IDENTITY)
 
     @property
@@ -123,47 +146,70 @@ class Track:
         return FACE_WIDTH * scale_of(self.patch.warp)
 
     @property
+    def resting(self) -> bool:
+        """Whether it is still where it was first found."""
+        return distance(self.patch.warp, self.first[0]) < RESTING
+
+    @property
     def coverage(self) -> float:
         return share(self.seen)
 
-    def sight(self, luma: Image, now_s: float, cutter: Cutter, hint: Detection | None) -> Sighting | None:
+    def sight(
+        self, picture: Image, now_s: float, cutter: Cutter, hint: Detection | None, searching: bool
+    ) -> Sighting | None:
         """This track's face in a frame; failing that, the face that is in its place, if any.
 
-        `hint` is what a search found nearest to it.
+        `hint` is what was found nearest to it, if this frame is one for `searching`.
         """
         tried: list[Sighting] = []
-        for guess in self._guesses(luma, self.motion.at(now_s), cutter, hint):
+        usual = invert(self.canvas.drift())
+        for guess in self._guesses(picture, now_s, cutter, hint, searching):
             if all(distance(guess, one.patch.warp) > NEW_GUESS for one in tried) and (
-                patch := cutter.cut(luma, guess, min_presence=FAINT)
+                patch := cutter.cut(picture, guess, min_presence=FAINT, plain=self.score > 0)
             ):
-                alignment = self.canvas.match(patch.face, patch.weight)
-                tried.append(Sighting(patch, alignment, self._owns(patch, alignment)))
+                alignment = self.canvas.match(patch.face, patch.weight, usual)
+                agrees = self._agrees(patch, alignment, usual, now_s)
+                own = agrees or self._follows_on(patch, now_s)
+                tried.append(Sighting(patch, alignment if agrees else replace(alignment, warp=usual), own, agrees))
                 if tried[-1].own:
                     if hint and hint.network == "detector" and distance(hint.warp, patch.warp) < SAME_FIND:
                         self.score = max(self.score, hint.score)
                     return tried[-1]
         return tried[0] if tried else None
 
-    def _guesses(self, luma: Image, expected: Warp, cutter: Cutter, hint: Detection | None) -> Iterator[Warp]:
+    def _guesses(
+        self, picture: Image, now_s: float, cutter: Cutter, hint: Detection | None, searching: bool
+    ) -> Iterator[Warp]:
         """Places to try, cheapest first."""
-        if self.motion.steady:
-            yield expected
+        expected, fresh = self.motion.at(now_s), now_s - self.motion.seen_s < FRESH_S
+        yield expected
         if hint and distance(hint.warp, expected) < ONE_WIDTH:
             yield hint.warp
-        if not within(expected, luma.shape):
+        if not within(expected, picture.shape):
             return
-        yield from sorted(cutter.locator.near(luma, expected), key=lambda warp: distance(warp, expected))[:1]
+        worth_it = fresh and (searching or not self.motion.steady)
+        near = cutter.locator.near(picture, expected, cutter.eraser) if worth_it else []
+        yield from sorted(near, key=lambda warp: distance(warp, expected))[:1]
         if hint and self.started:
             yield hint.warp
-        if not self.motion.steady:
-            yield expected
 
-    def _owns(self, patch: Patch, alignment: Alignment) -> bool:
-        if alignment.overlap < MIN_OVERLAP * np.count_nonzero(OVAL):
-            return patch.presence >= PLAIN and distance(patch.warp, self.patch.warp) < ONE_WIDTH
+    def _agrees(self, patch: Patch, alignment: Alignment, usual: Warp, now_s: float) -> bool:
+        overlap = alignment.overlap / np.count_nonzero(OVAL)
         drop = min(DROP, STEADY_DROP + 1 - self._usual_agreement)
+        if now_s - self.motion.seen_s > NO_BREAK_S:
+            if overlap < FAIR_OVERLAP / 2:
+                return False  # anyone may have come meanwhile, so a trial must tell
+        elif overlap < MIN_OVERLAP:
+            return patch.presence >= PLAIN and distance(patch.warp, self.motion.at(now_s)) < SAME_FIND
+        else:
+            drop *= max(1, math.sqrt(FAIR_OVERLAP / overlap))
         least = max(MIN_AGREEMENT if patch.presence >= PLAIN else FAINT_AGREEMENT, self._usual_agreement - drop)
-        return alignment.agreement >= least and distance(alignment.warp, IDENTITY) < MAX_CORRECTION
+        return alignment.agreement >= least and distance(alignment.warp, usual) < MAX_CORRECTION
+
+    def _follows_on(self, patch: Patch, now_s: float) -> bool:
+        """Whether a plain face is just where this one was due. That will do for a track with no verdict."""
+        due = now_s - self.motion.seen_s < FRESH_S and distance(patch.warp, self.motion.at(now_s)) < SAME_FIND
+        return due and patch.presence >= PLAIN and not (self.verdict.named or self.verdict.stranger)
 
     def miss(self) -> None:
         self.state = State.LOST if self.started else State.MISSED_ON_TRIAL
@@ -172,15 +218,25 @@ class Track:
         self.state = State.FOLLOWED
 
     def follow(self, patch: Patch, alignment: Alignment, now_s: float) -> None:
-        self.motion.update(patch.warp if patch.presence >= PLAIN else compose(patch.warp, alignment.warp), now_s)
+        self.motion.update(
+            patch.warp
+            if patch.presence >= PLAIN
+            else compose(patch.warp, compose(alignment.warp, self.canvas.drift())),
+            now_s,
+        )
         self.state = State.FOLLOWED if self.started else State.ON_TRIAL
         self.patch, self._stitched_last = patch, False
         self.presence += SMOOTHING * (patch.presence - self.presence)
         step = SMOOTHING if self._usual_agreement else 1
         self._usual_agreement += step * (alignment.agreement - self._usual_agreement)
 
-    def stitch(self, patch: Patch, warp: Warp) -> None:
-        self.canvas.place(patch.face, patch.weight, warp)
+    def stitch(self, patch: Patch, warp: Warp, *, agrees: bool = True) -> None:
+        now_s, before_s, turn, size = self.motion.seen_s, *self._stitched_at
+        self.turn += SMOOTHING * (patch.turn - self.turn)
+        self._stitched_at = now_s, self.turn, math.log(self.motion.width)
+        change = abs(self.turn - turn) / MEMORY_TURN + abs(self._stitched_at[2] - size) / MEMORY_GROWTH
+        keep = math.exp((before_s - now_s) / MEMORY_S - change) * (1 if agrees else CLASH)
+        self.canvas.place(patch.face, patch.weight, warp, keep=keep)
         before = self.coverage
         self.seen = self.seen | self.canvas.visible
         self._gain = self.coverage - before
@@ -192,6 +248,7 @@ class Track:
         self.motion, self.canvas, self.patch, self.presence = other.motion, other.canvas, other.patch, other.presence
         self.frames, self.unlooked, self.state = self.frames + other.frames, other.unlooked, State.FOLLOWED
         self.seen, self._usual_agreement = self.seen | other.seen, other._usual_agreement
+        self.turn, self._stitched_at, self._stitched_last = other.turn, other._stitched_at, other._stitched_last
 
     @property
     def judgeable(self) -> bool:
@@ -200,20 +257,36 @@ class Track:
     @property
     def ripe(self) -> bool:
         """Whether the canvas is worth a first look: nearly whole, or no longer growing quickly."""
-        return self.coverage >= WHOLE or (self.frames >= FEW_FRAMES and self._gain < SLOW_GAIN)
+        return self.coverage >= NEARLY_ALL or self.frames >= (FEW_FRAMES if self._gain < SLOW_GAIN else 2 * FEW_FRAMES)
+
+    @property
+    def promise(self) -> float:
+        """What a look would be worth now, from 0 to 1."""
+        size = min(1, self.motion.width / FULL_WIDTH)
+        return size * share(self.canvas.visible) * (1 - PROFILE_LOSS * min(self.turn**2, 1))
+
+    @property
+    def grainy(self) -> bool:
+        """Whether its looks are poor although the face is large enough. Averaging patches then helps."""
+        return bool(self.verdict.last) and self.width >= FULL_WIDTH / 2 and quality(self.verdict.memory) < POOR
 
     def look(self, prior: FacePrior, stages: Stages) -> Look:
-        """The newest patch if it shows about all that the canvas does, and otherwise the canvas; gaps filled."""
+        """The newest patch if it is clean and shows about all that the canvas does, and otherwise the canvas."""
         self.unlooked = 0
-        enough = self.patch.share >= share(self.canvas.visible) - SPARE
+        enough = self.patch.share >= share(self.canvas.visible) - SPARE and not self.grainy
         if not stages.stitching or (not self.missed and self._stitched_last and enough):
-            face, visible = self.patch.face, self.patch.weight > TRUSTED
+            face, trust, turn = self.patch.face, np.sqrt(self.patch.weight), self.patch.turn
         else:
             self.canvas.refine()
-            face, visible = self.stitched()
-        return Look(fill(face, visible, prior) if stages.recovery else face, visible, self.verdict.memory)
+            (face, trust), turn = self.stitched(), self.turn
+        if stages.occlusion_detection:
+            trust = trust * find_visible(grey(face), prior, belief=trust)
+        if self.verdict.looks % 2:  # the network's errors on a mirror image are partly its own
+            face, trust, turn = cv2.flip(face, 1), cv2.flip(trust, 1), -turn
+        face = fill_colour(face, trust, prior) if stages.recovery else face
+        return Look(face, trust > 0.5, turn, self.width, self.verdict.memory)
 
-    def stitched(self) -> tuple[Image, Mask]:
-        drift = self.canvas.drift()
-        face = cv2.convertScaleAbs(crop(self.canvas.render(), drift))
-        return face, crop(self.canvas.visible.astype(np.float32), drift) > 0.9
+    def stitched(self) -> tuple[Face, Floats]:
+        """The canvas, aligned as its recent patches are, and how far each of its pixels can be trusted."""
+        picture, weight = self.canvas.render(self.canvas.drift())
+        return cv2.convertScaleAbs(picture), np.sqrt(weight.clip(0, 1))

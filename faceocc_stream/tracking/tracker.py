@@ -1,20 +1,22 @@
 """Owns one camera's tracks: it begins, follows, announces, joins and ends them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 from faceocc_stream.detect.decoys import Decoys
 from faceocc_stream.detect.detectors import Detection
 from faceocc_stream.detect.zones import allows
 from faceocc_stream.faces import CENTRE, FACE_WIDTH, Image, Warp, apply, crop, distance, scale_of, within
 from faceocc_stream.identify.look import Look, Match
-from faceocc_stream.identify.verdict import MIN_WIDTH
+from faceocc_stream.identify.verdict import MIN_WIDTH, Weighing
+from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.settings.options import Zones
 from faceocc_stream.tracking.announce import Announcer, Moment
 from faceocc_stream.tracking.judge import EVEN, OTHER, POSSIBLE, SAME, Judge
 from faceocc_stream.tracking.motion_model import CLOSE, NEARBY, OVERLAPPING, SAME_PLACE, assign
 from faceocc_stream.tracking.patches import Cutter, Patch
 from faceocc_stream.tracking.stats import Meter
-from faceocc_stream.tracking.track import FAINT, FEW_FRAMES, PLAIN, Sighting, State, Track
+from faceocc_stream.tracking.track import FAINT, FEW_FRAMES, FRESH_S, NEARLY_ALL, PLAIN, Sighting, State, Track
 
 HOLD_S, BRIEF_HOLD_S = 2.0, 0.25
 """How long a lost track waits for its face; and one that is on trial, or has left the picture."""
@@ -22,55 +24,70 @@ TRIAL_S = 3.0
 """How long a new track has to prove itself a face."""
 PROMISING, UNPROMISING_S = 0.9, 0.75
 """A new track of less presence than this is likely clutter, and gets every frame only for so long."""
-FRESH_S = 0.5
-"""A track unseen for longer is left to the searches."""
+STITCHED = 0.02
+"""The least presence of a patch that is stitched. With fainter ones, a canvas could slide onto the background."""
+BRISK = 1.0
+"""In face widths a second. A slower face is easily found again at the next search."""
 EARLY_FRAMES = 4
 """A track on trial is tried at each of its first patches, and then only once it has gained a few."""
 SENIORITY = 0.12
 """How much better a track on trial must agree with a face to take it from an announced one."""
-MIN_SHIFT = 0.12
-"""In face widths. A face that has moved less leaves its own smooth skin unchanged, as if it were an occluder."""
 MAX_TRACKS, MAX_BIRTHS = 32, 8
 MAX_DOUBTFUL = 3
 """How many faces that only the locator saw may be on trial at once. It bounds the cost of clutter."""
 MIN_TRACKED_WIDTH = 16
 
+Witness: TypeAlias = Callable[[str, Weighing], object]
+"""Hears each look that counts for a track, with the track's id."""
+
 
 class Tracker:
     def __init__(
-        self, cutter: Cutter, judge: Judge, announcer: Announcer, zones: Zones, rate: float, meter: Meter
+        self,
+        cutter: Cutter,
+        prior: FacePrior,
+        judge: Judge,
+        announcer: Announcer,
+        zones: Zones,
+        rate: float,
+        meter: Meter,
+        witness: Witness | None = None,
     ) -> None:
         self._cutter, self._judge, self._announce = cutter, judge, announcer
         self._zones, self._rate, self._meter = zones, rate, meter
+        self._prior, self._witness = prior, witness
         self._tracks: list[Track] = []
         self._decoys = Decoys()
-        self._earlier: tuple[float, Image] | None = None
 
     def __iter__(self) -> Iterator[Track]:
         return iter(self._tracks.copy())
 
     def eager(self, track: Track, now_s: float) -> bool:
-        """Whether a track needs frames between searches: it is new, undecided, or close to another."""
+        """Whether a track needs frames between searches: it is new, has more to stitch, or is passing another."""
         if now_s - track.motion.seen_s > FRESH_S:
             return False
+        if not track.motion.steady:
+            return True
         young = now_s - track.born_s < (TRIAL_S if track.presence > PROMISING else UNPROMISING_S)
-        if not track.motion.steady or (not track.verdict.settled and (young or track.verdict.looks)):
+        undecided = track.verdict.gaining and (young or track.verdict.looks) and track.width >= MIN_WIDTH
+        brisk = track.motion.speed > BRISK and not track.verdict.looks
+        if undecided and (track.patch.share < NEARLY_ALL or track.grainy or brisk):
             return True
         here = track.motion.at(now_s)
         return track.started and any(
             distance(here, other.motion.at(now_s)) < (CLOSE if other.started else OVERLAPPING)
+            and track.motion.speed_past(other.motion) > BRISK / 2
             for other in self._tracks
             if other is not track
         )
 
-    def update(self, luma: Image, now: Moment, found: list[Detection] | None) -> None:
+    def update(self, picture: Image, now: Moment, found: list[Detection] | None) -> None:
         """Follow the tracks into a frame. `found` is what a search of it gave; without one, only the eager move."""
         with self._meter.timing("stitch"):
             due = [track for track in self._tracks if found is not None or self.eager(track, now.pts)]
-            for patch in self._follow(due, found or [], luma, now.pts):
+            for patch in self._follow(due, found, picture, now.pts):
                 self._put_on_trial(patch, now)
-            self._admit(found or [], luma, now)
-            self._earlier = (now.pts, luma) if self._tracks else None
+            self._admit(found or [], picture, now)
         for track in self:
             if track.motion.seen_s == now.pts:
                 self._consider(track, now)
@@ -87,30 +104,40 @@ class Tracker:
         for track in self:
             self._end(track, now, interrupted=interrupted)
 
-    def _follow(self, due: list[Track], found: list[Detection], luma: Image, now_s: float) -> list[Patch]:
+    def _follow(self, due: list[Track], found: list[Detection] | None, picture: Image, now_s: float) -> list[Patch]:
         """Move each due track to its face. Returns the faces that were in a track's place, and were not its own."""
+        searching, found = found is not None, found or []
         pairs = assign([track.motion.at(now_s) for track in due], [one.warp for one in found], NEARBY)
         hints = {index: found[other] for index, other in pairs}
         claims: list[tuple[Track, Sighting]] = []
         strays = []
         for index, track in enumerate(due):
+            waiting = track.state is State.LOST and not self._vacant_of_trials(track, now_s)
             track.miss()
-            sighting = track.sight(luma, now_s, self._cutter, hints.get(index))
+            if waiting:
+                continue
+            sighting = track.sight(picture, now_s, self._cutter, hints.get(index), searching)
             if sighting and sighting.own:
                 claims.append((track, sighting))
             elif sighting and track.started:
                 strays.append(sighting.patch)
                 self._meter.reject("misaligned")
         granted = self._grant(claims)
-        for track, (patch, alignment, _) in granted:
+        for track, (patch, alignment, _, agrees) in granted:
             track.follow(patch, alignment, now_s)
             others = (seen.patch.warp for other, seen in granted if other.started and other is not track)
             if any(distance(patch.warp, other) < OVERLAPPING for other in others):
                 self._meter.reject("overlapping")  # some of its pixels may be the other face's
-            else:
-                track.stitch(patch, alignment.warp)
-                self._teach(track, now_s)
+            elif patch.presence >= STITCHED:
+                track.stitch(patch, alignment.warp, agrees=agrees)
         return strays
+
+    def _vacant_of_trials(self, lost: Track, now_s: float) -> bool:
+        """Whether no track is on trial in a lost one's place. If one is, its trial will tell whose face that is."""
+        here = lost.motion.at(now_s)
+        return not any(
+            one.state is State.ON_TRIAL and distance(one.motion.at(now_s), here) < SAME_PLACE for one in self
+        )
 
     def _grant(self, claims: list[tuple[Track, Sighting]]) -> list[tuple[Track, Sighting]]:
         """A face that two tracks claim goes to the canvas that it agrees with best, an announced one for choice."""
@@ -124,24 +151,18 @@ class Tracker:
                 self._tracks.remove(track)
         return granted
 
-    def _teach(self, track: Track, now_s: float) -> None:
-        if self._cutter.stages.fixed_occluders and self._earlier and track.started and track.patch.presence >= PLAIN:
-            then_s, earlier = self._earlier
-            if track.motion.speed * (now_s - then_s) > MIN_SHIFT:
-                self._cutter.fixed_occluders.learn(track.patch.face, track.patch.warp, earlier)
-
-    def _admit(self, found: list[Detection], luma: Image, now: Moment) -> None:
+    def _admit(self, found: list[Detection], picture: Image, now: Moment) -> None:
         """Put each face that no track has on trial."""
         tried = 0
         for detection in found:
             if tried == MAX_BIRTHS or not self._vacant(detection.warp, now):
                 continue
-            sure, first = detection.network == "detector", (detection.warp, crop(luma, detection.warp))
+            sure, first = detection.network == "detector", (detection.warp, crop(picture, detection.warp))
             doubtful = sum(not track.started and not track.score for track in self._tracks)
             if not sure and (doubtful >= MAX_DOUBTFUL or self._decoys.explain(*first, now.pts)):
                 continue
             tried += 1
-            patch = self._cutter.cut(luma, detection.warp, min_presence=FAINT if sure else EVEN)
+            patch = self._cutter.cut(picture, detection.warp, min_presence=FAINT if sure else EVEN, plain=sure)
             if not patch:
                 self._decoys.add(*first, now.pts)
             elif self._vacant(patch.warp, now):
@@ -172,7 +193,7 @@ class Tracker:
         if not track.started:
             if track.frames <= EARLY_FRAMES or track.unlooked >= FEW_FRAMES:
                 self._try(track, now)
-        elif track.judgeable and track.verdict.wants_look(now.pts, track.coverage):
+        elif track.judgeable and track.verdict.wants_look(now.pts, track.promise):
             match = self._judge.match(self._look(track))
             if match and self._judge.shows_another(track, match):
                 self._end(track, now)
@@ -221,8 +242,11 @@ class Tracker:
 
     def _look(self, track: Track) -> Look:
         with self._meter.timing("recover"):
-            return track.look(self._cutter.prior, self._cutter.stages)
+            return track.look(self._prior, self._cutter.stages)
 
     def _weigh(self, track: Track, match: Match | None, now: Moment) -> None:
         if match:
-            self._announce.changed(track, now, track.verdict.weigh(match, now.pts, track.coverage))
+            weighing = Weighing(match, now.pts, track.promise)
+            self._announce.changed(track, now, track.verdict.weigh(*weighing))
+            if self._witness:
+                self._witness(track.id, weighing)

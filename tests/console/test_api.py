@@ -129,6 +129,8 @@ def test_photos_are_judged_as_on_the_command_line(tmp_path, daemon, api, orl):
     assert "neither a photo nor a video" in upload(api, name, b"text")["reason"]
     assert upload(api, name, png(orl[21][3]))["resembles"] == "Bob"
     assert [upload(api, name, png(orl[30][0]))["status"] for _ in range(2)] == ["added", "unchanged"]
+    stranger = upload(api, name, png(orl[12][0]))
+    assert ("plainly not" in stranger["reason"], stranger["forcible"]) == (True, True)
     video = encode(tmp_path / "a.mp4", [framed(photo) for photo in orl[30][1:4] for _ in range(2)]).read_bytes()
     photos = 1 + upload(api, name, video)["photos"]
     assert photo_counts(daemon.data)[name] == photos > 2

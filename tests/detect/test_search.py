@@ -7,11 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceocc_stream.demo import stage
+from faceocc_stream.detect.leaves import LeafGate
 from faceocc_stream.detect.locator import load_locator
 from faceocc_stream.detect.motion_gate import MotionGate
 from faceocc_stream.detect.search import OVERLAP, TILE, Search, _spans
+from faceocc_stream.faces import coloured
 from faceocc_stream.networks import roomy
-from tests.watching import frame, parts, portrait
+from tests.watching import frame, leafy, parts, portrait
 
 HALL = cv2.resize(stage.backdrop(), (1920, 1080))
 
@@ -43,9 +45,9 @@ def test_faces_of_every_size_are_found(models, scale, barred):
     if barred:
         picture[:, np.arange(1920) % (35 * scale) < 14 * scale] = 50
     reach = int(70 * scale)
-    found = Search(parts()[1], load_locator()).find(
-        picture, [(900 - reach, 500 - reach, 2 * reach, 2 * reach)], effort=9
-    )
+    window = (900 - reach, 500 - reach, 2 * reach, 2 * reach)
+    search = Search(parts()[1], load_locator())
+    found = [one for step in range(3) for one in search.find(picture, [window], step / 5)]
     x, y, width, height = found[0].box
     assert (x + width / 2, y + height / 2, width) == pytest.approx((900, 500, 75 * scale), abs=18 * scale)
 
@@ -57,3 +59,34 @@ def test_the_gate_opens_for_a_walker_and_not_for_noise_or_a_lamp():
     [(x, _, width, _)] = gate.windows(frame((5, 240, 130)))
     assert 100 < x < 200 < 280 < x + width < 380
     assert gate.windows(frame((5, 250, 130)), [(100, 40, 300, 230)]) == []
+
+
+def test_a_covered_face_is_found_soon_when_all_of_the_picture_moves(models):
+    search, everything = Search(parts()[1], load_locator()), [(0, 0, 1920, 1080)]
+
+    def searches_until_found(x, y, start_s):
+        picture = HALL.copy()
+        stage.draw(picture, portrait(5), x, y)
+        stage.railing(picture)
+        for count in range(1, 50):
+            for one in search.find(picture, everything, start_s + count / 5):
+                if np.hypot(one.box[0] + one.width / 2 - x, one.box[1] + 0.65 * one.width - y) < 30:
+                    search.expect(one.warp, start_s + count / 5)
+                    return count
+        return None
+
+    assert searches_until_found(1700, 900, 0) <= 12
+    assert max(searches_until_found(1700, 900, start_s) for start_s in (10, 20, 30)) <= 2
+
+
+def test_a_face_behind_swaying_leaves_opens_the_leaf_gate_and_they_do_not():
+    gate = LeafGate()
+    for step in range(12):
+        windows = gate.windows(leafy(HALL, step))
+    assert windows == []
+    picture = HALL.copy()
+    stage.draw(picture, portrait(5), 900, 500)
+    [(x, y, width, height)] = gate.windows(leafy(picture, 12))
+    assert 700 < x < 870 < 930 < x + width < 1100
+    assert y < 480 < 520 < y + height
+    assert gate.windows(coloured(HALL)) is None

@@ -138,6 +138,40 @@ def test_a_misfiled_photo_is_refused_as_its_owners_unless_forced(tmp_path, orl, 
     assert photo_counts(data)["Twin"] == 1
 
 
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_photo_that_has_lost_its_orientation_is_set_upright(orl, detector, quarters):
+    for photo in (framed(orl[person][0]) for person in range(1, 21)):
+        turned = judge_photo(np.rot90(photo, quarters), detector).crop
+        assert signature(turned) @ signature(judge_photo(photo, detector).crop) > 0.99
+
+
+def test_a_smeared_night_frame_is_refused_unless_forced(tmp_path, orl, data):
+    smear = cv2.blur(framed(orl[5][0]), (11, 3)) * 0.2 + 50 + np.random.default_rng(0).normal(0, 4, (192, 172))
+    photo = save(tmp_path / "night.png", smear.astype(np.uint8))
+    line = one_line_error(run("enroll", "--data", data, "--name", "Ada", photo), 3)
+    assert "too blurred or grainy (--force enrols it anyway)" in line
+    assert run("enroll", "--data", data, "--name", "Ada", photo, "--force").exit_code == 0
+    assert photo_counts(data) == {"Ada": 1}
+
+
+def test_a_strangers_photo_joins_no_name_unless_forced(tmp_path, orl, data):
+    stage.write_gallery(tmp_path / "people", {"Ada": [orl[30][0], *orl[5][:3]]})
+    assert "1.png: the face is plainly not" in one_line_error(run("enroll", "--data", data, tmp_path / "people"), 0)
+    later = save(tmp_path / "later.png", orl[33][0])
+    assert "plainly not" in one_line_error(run("enroll", "--data", data, "--name", "Ada", later), 0)
+    assert photo_counts(data) == {"Ada": 3}
+    run("enroll", "--data", data, "--name", "Ada", later, "--force")
+    assert photo_counts(data) == {"Ada": 4}
+
+
+@pytest.mark.parametrize("people", [(5, 30), range(1, 17)])
+def test_different_peoples_photos_do_not_become_one_person(tmp_path, orl, data, people):
+    stage.write_gallery(tmp_path / "people", {"Team": [orl[person][0] for person in people]})
+    result = run("enroll", "--data", data, tmp_path / "people")
+    assert (result.exit_code, result.stderr.count("show different people")) == (3, len(people))
+    assert photo_counts(data) == {}
+
+
 def test_a_video_gives_a_few_sharp_and_varied_frames(tmp_path, orl, data, detector):
     poses = [framed(photo) for photo in orl[5][:8]]
     pictures = [one for pose in poses for one in (pose, pose, cv2.GaussianBlur(pose, (0, 0), 2.5))]
@@ -166,7 +200,7 @@ def test_mistakes_stop_it_before_anything_is_stored(tmp_path, orl, data, monkeyp
     ):
         assert cause in one_line_error(run("enroll", "--data", data, *arguments))
     monkeypatch.setenv("FACEOCC_MODELS", str(tmp_path))
-    assert "classic" in one_line_error(run("enroll", "--data", data, "--name", "Ada", photo))
+    assert "FACEOCC_MODELS" in one_line_error(run("enroll", "--data", data, "--name", "Ada", photo))
     assert not data.exists()
 
 

@@ -3,12 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceocc_stream.identify.calibration import load_calibration
+from faceocc_stream.identify.calibration import false_match
 from faceocc_stream.identify.gaps import GAPS, nearest_gap
-from faceocc_stream.identify.look import Look, Match
+from faceocc_stream.identify.look import Look, Probe
+from faceocc_stream.identify.recogniser import Recogniser
 from faceocc_stream.identify.verdict import Verdict
-from tests.watching import face, features, recogniser
+from tests.watching import face, features, parts, recogniser
 
+SKIN = (0.65, 0.8, 1.0)
 ALL = np.ones((112, 112), bool)
 
 
@@ -63,30 +65,38 @@ def test_the_shortlist_changes_no_name(models):
 
 @given(st.floats(-3, 8), st.integers(1, 10_000), st.integers(1, 1000))
 def test_more_people_more_looks_and_less_surprise_each_raise_the_chance(surprise, people, looks):
-    chance = load_calibration("sface").false_match
+    chance = false_match
     here = chance(surprise, people, looks)
     assert 0 <= here <= 1
     assert here <= min(chance(surprise - 0.1, people, looks), chance(surprise, people + 1, looks))
     assert here <= chance(surprise, people, looks + 1)
 
 
-def changes(*looks):
+def probe(person, clarity, turn=0.0):
+    vector = features(person)[0][0]
+    return Probe(vector, np.ones_like(vector), 0, clarity, turn)
+
+
+def test_one_close_look_outweighs_ten_distant_blurs(models):
+    gallery, memory = recogniser([5, 10]), np.zeros(0)
+    for one in [*[probe(10, 0.3)] * 5, probe(5, 0.75), *[probe(10, 0.3)] * 5]:
+        match = gallery.weigh(one, memory)
+        memory = match.memory
+    assert (match.person, match.false_match < 0.005) == ("s5", True)
+
+
+@pytest.mark.parametrize(("clarity", "turn", "telling"), [(0.78, 0, True), (0.4, 0, False), (0.78, 1, False)])
+def test_only_a_clear_frontal_look_tells_a_stranger(models, clarity, turn, telling):
     verdict = Verdict(0.005)
-    matches = (Match(person, person, 0.5, chance, np.zeros(1)) for person, chance in looks)
-    told = [change for second, match in enumerate(matches) for change in verdict.weigh(match, second, 1.0)]
-    return [f"{change.kind} {change.match.person}" for change in told + verdict.close()], verdict.outcome
+    verdict.weigh(recogniser(range(1, 13)).weigh(probe(30, clarity, turn), np.zeros(0)), 0, 1)
+    assert verdict.outcome == ("unknown" if telling else "not_seen_well")
 
 
-@pytest.mark.parametrize(
-    ("looks", "expected"),
-    [
-        ([], ([], "not_seen_well")),
-        ([("a", 1e-3), ("a", 1e-4), ("a", 0.1), ("a", 1e-3)], (["recognized a"], "recognized")),
-        ([("a", 0.9)] * 5 + [("a", 1e-3)], (["unknown a", "recognized a"], "recognized")),
-        ([("a", 1e-3), ("b", 1e-3)], (["recognized a", "retracted a", "recognized b"], "recognized")),
-        ([("a", 1e-3), ("b", 0.9), ("a", 1e-3)], (["recognized a"], "recognized")),
-        ([("a", 1e-3), ("b", 0.9), ("b", 0.9)], (["recognized a", "retracted a", "unknown b"], "unknown")),
-    ],
-)
-def test_what_matches_amount_to(looks, expected):
-    assert changes(*looks) == expected
+def test_a_colour_photo_names_a_grey_and_grainy_look(models):
+    encoder, rng = parts()[2], np.random.default_rng(0)
+    gallery = Recogniser(encoder)
+    for person in range(1, 13):
+        gallery.put(str(person), f"s{person}", [encoder.enrol((face(person, 1)[..., None] * SKIN).astype(np.uint8))])
+    night = (20 + 0.4 * face(5, 0) + rng.normal(0, 5, ALL.shape)).astype(np.uint8)
+    match = gallery.match(Look(night, ALL))
+    assert (match.person, match.false_match < 0.005) == ("s5", True)

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from faceocc_stream.faces import CENTRE, OVAL, TEMPLATE, apply, compose, crop, fit_warp, invert, similarity
+from faceocc_stream.faces import CENTRE, OVAL, TEMPLATE, apply, coloured, compose, crop, fit_warp, invert, similarity
 from faceocc_stream.stitch.canvas import Canvas
 from faceocc_stream.stitch.lucas_kanade import IDENTITY, align
+from harness.media import likeness
 
 ALL = np.ones((112, 112), bool)
 COLUMNS = np.tile(np.arange(112), (112, 1))
@@ -91,23 +92,23 @@ def test_patches_add_up_to_a_face_that_none_shows(faces):
     assert all(canvas.add(*barred(faces[0], number, rng)) for number in range(6))
     canvas.refine()
     assert canvas.visible[OVAL].all()
-    assert np.abs(canvas.render() - faces[0])[OVAL].mean() < 2.5
+    assert np.abs(canvas.render()[0] - faces[0])[OVAL].mean() < 2.5
 
 
 def test_joint_refinement_mends_badly_placed_patches(faces):
     canvas, rng = Canvas(OVAL), np.random.default_rng(1)
     for number in range(6):
         canvas.place(*barred(faces[0], number, rng))
-    before = align(canvas.render(), ALL, faces[0], OVAL).agreement
+    before = align(canvas.render()[0], ALL, faces[0], OVAL).agreement
     canvas.refine(3)
-    assert 1 - align(canvas.render(), ALL, faces[0], OVAL).agreement < (1 - before) / 3
+    assert 1 - align(canvas.render()[0], ALL, faces[0], OVAL).agreement < (1 - before) / 3
 
 
 def test_a_patch_that_fails_to_align_is_dropped(faces):
     canvas = Canvas(OVAL)
     canvas.add(faces[0], ALL)
     assert not canvas.add(faces[1][::-1], ALL)
-    assert np.abs(canvas.render() - faces[0]).max() < 0.1
+    assert np.abs(canvas.render()[0] - faces[0]).max() < 0.1
 
 
 def test_a_canvas_keeps_old_pixels_in_constant_memory(faces):
@@ -120,4 +121,18 @@ def test_a_canvas_keeps_old_pixels_in_constant_memory(faces):
             sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[1] < 1.05 * sizes[0]
-    assert np.abs(canvas.render() - faces[0])[:, 70:].max() < 0.1
+    assert np.abs(canvas.render()[0] - faces[0])[:, 70:].max() < 0.1
+
+
+def test_faded_patches_give_way_to_new_ones_and_then_expire(faces):
+    canvas, (old, new) = Canvas(OVAL), (coloured(face.astype(np.uint8)) for face in faces[:2])
+    canvas.place(old, ALL)
+    for _ in range(12):
+        canvas.place(new, COLUMNS < 60, keep=0.7)
+    picture, weight = canvas.render()
+    assert likeness(picture[:, :55], new[:, :55]) > 0.999
+    assert (canvas.visible[:, :55].all(), canvas.visible[:, 65:].any(), weight[:, 65:].max() < 0.02) == (
+        True,
+        False,
+        True,
+    )

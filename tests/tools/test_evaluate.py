@@ -21,10 +21,26 @@ def test_each_kind_of_outcome_is_counted(data, orl, tmp_path):
     done = faceocc("evaluate", "--data", data, "clips", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     [row] = (line.split() for line in done.stdout.splitlines() if "your setting" in line)
-    assert row[:7] == ["0.005", "1", "1", "1", "0", "of", "2"]
+    assert row[:9] == ["0.005", "1", "1", "1", "0", "of", "2", "1", "2"]
+    assert "False alarm: clips/Bob/missed.mp4" in done.stdout
     assert "wrong.mp4 was named Ada" in done.stdout
     assert "missed.mp4 (no match)" in done.stdout
     assert cv2.imread(str(tmp_path / "faceocc-evaluation.png")).std() > 0
+
+
+def test_a_stranger_who_is_lost_and_found_again_counts_once(data, orl, tmp_path):
+    def frames():
+        for x in range(40, 440, 9):
+            picture = stage.backdrop()
+            stage.draw(picture, orl[30][0], x, 130)
+            picture[:, 165:315] = 90
+            yield picture
+
+    (tmp_path / "strangers").mkdir()
+    stage.record(tmp_path / "strangers" / "pillar.mp4", frames())
+    done = faceocc("evaluate", "--data", data, ".", cwd=tmp_path)
+    [row] = (line.split() for line in done.stdout.splitlines() if "your setting" in line)
+    assert row[4:7] == ["0", "of", "1"]
 
 
 @pytest.mark.parametrize(

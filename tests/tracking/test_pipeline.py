@@ -9,11 +9,11 @@ from faceocc_stream.faces import crop
 from faceocc_stream.media.decode import read_file
 from faceocc_stream.settings.options import Zones
 from faceocc_stream.tracking.tracker import MAX_TRACKS
-from tests.watching import Shot, feed, frame, parts, pipeline, portrait, recogniser, stories, watch
+from tests.watching import Shot, feed, frame, leafy, parts, pipeline, portrait, recogniser, stories, watch
 
 pytestmark = pytest.mark.usefixtures("models")
-ENROLLED = (5, 8, 10, 12, 21)
-"""5 and 21 look alike, and so do 8 and 12: enough that one of a pair, as a stranger, can reach the other's name."""
+ENROLLED = (5, 10, 12)
+"""The stranger 21 looks like 5, and the stranger 8 like 12."""
 
 
 def named(person):
@@ -72,6 +72,36 @@ def test_a_face_that_passes_behind_a_pillar_keeps_its_track(person):
     assert stories(watch(pipeline([5]), frames())) == [named(5) if person == 5 else ["unknown"]]
 
 
+def test_one_track_lasts_from_a_distant_blur_through_turns_and_new_light(orl):
+    def frames():
+        for step in range(60):
+            picture = stage.backdrop()
+            photo = orl[5][[0, 5, 6, 7, 0, 5][step // 10]] * np.linspace(1 - step / 90, 1, 92) * (0.5 + step / 120)
+            stage.draw(picture, photo.astype(np.uint8), 220 + step, 130, scale=0.33 * 1.02**step)
+            yield picture
+
+    assert stories(watch(pipeline(ENROLLED), frames())) == [named(5)]
+
+
+def test_people_behind_leaves_are_named_and_a_stranger_is_not():
+    frames = (leafy(one, step) for step, one in enumerate(stage.walk([portrait(one) for one in (5, 10, 30)])))
+    told = stories(watch(pipeline(ENROLLED), frames))
+    assert (told[:2], len(told[2]), len(told)) == ([named(5), named(10)], 1, 3)
+
+
+def test_a_green_light_is_not_taken_for_leaves():
+    frames = ((one[..., None] * (0.6, 1, 0.6)).astype(np.uint8) for one in stage.walk([portrait(5)]))
+    assert stories(watch(pipeline(ENROLLED), frames)) == [named(5)]
+
+
+@pytest.mark.parametrize("person", [5, 30])
+def test_a_face_that_is_too_poor_to_name_raises_no_alarm(person):
+    frames = (cv2.GaussianBlur(one, (0, 0), 5) for one in stage.walk([portrait(person)]))
+    events = watch(pipeline([10, 12]), frames)
+    assert stories(events) == [["not_seen_well"]]
+    assert "identity.unknown" not in [event.type for event in events]
+
+
 def test_a_stranger_who_comes_back_later_is_not_linked():
     frames = [frame((30, 240, 130))] * 15 + [frame()] * 45 + [frame((30, 240, 130))] * 15
     assert stories(watch(pipeline([5]), frames)) == [["unknown"]] * 2
@@ -89,6 +119,13 @@ def test_a_railing_is_learned_and_a_moved_camera_learns_anew():
     assert line.occluders() is None
     feed(line, moved, 16)
     assert np.roll(bars, 17, axis=1)[line.occluders()].mean() > 0.95
+
+
+def test_a_railing_is_learned_from_a_passing_body_where_no_face_has_been():
+    line = pipeline([])
+    feed(line, (stage.railing(one) for one in stage.walk([portrait(person) for person in (1, 2)])))
+    below_the_chin = line.occluders()[192:212, 100:400]
+    assert below_the_chin[:, np.arange(100, 400) % 35 < 14].mean() > 0.8
 
 
 def test_a_person_who_stands_still_is_never_scenery():
@@ -127,6 +164,15 @@ LEFT = (((0, 0), (0.5, 0), (0.5, 1), (0, 1)),)
 def test_zones_choose_whom_to_track(zones, seen):
     frames = [frame((5, 110, 130), (10, 370, 130))] * 15
     assert stories(watch(pipeline([5, 10], zones=zones), frames)) == [named(seen)]
+
+
+@pytest.mark.parametrize("edge", [0.3, 0.4, 0.47])
+def test_someone_who_walks_into_a_zone_is_one_track_and_named(edge):
+    zones = Zones(watch=(((edge, 0), (1, 0), (1, 1), (edge, 1)),))
+    assert stories(watch(pipeline(ENROLLED, zones=zones), stage.walk([portrait(5), portrait(10)]))) == [
+        named(5),
+        named(10),
+    ]
 
 
 def test_a_change_of_size_interrupts_the_tracks():

@@ -44,7 +44,7 @@ function uploader(results, changed) {
         show("good", "Added", result.photos > 1 && h("span.why", `${result.photos} frames`));
         await changed();
       } catch (error) {
-        const anyway = error.resembles && h("button", { onclick: () => send(file, name, row, true) }, "Enrol anyway");
+        const anyway = error.forcible && h("button", { onclick: () => send(file, name, row, true) }, "Enrol anyway");
         show("bad", "Refused", h("span.why", sentence(error.message)), anyway);
       }
     }));

@@ -19,7 +19,7 @@ const PICTURES = {
 function enrol(track) {
   const [name, names] = nameBox({ required: true, value: track.person ?? "" });
   const force = h("input", { type: "checkbox" });
-  const forceRow = h("label.check", { hidden: true }, force, "These are different people: enrol anyway");
+  const forceRow = h("label.check", { hidden: true }, force, "Enrol anyway");
   ask({
     title: "Enrol from this track",
     action: "Enrol",
@@ -31,7 +31,7 @@ function enrol(track) {
     async act() {
       const json = { name: name.value, force: force.checked };
       const result = await call(`tracks/${track.track}/enrol`, { method: "POST", json });
-      forceRow.hidden = !result.resembles;
+      forceRow.hidden = !result.forcible;
       if (result.status === "refused") throw new Error(result.reason);
       toast(result.status === "added" ? `Added a photo of ${result.name}.` : `${result.name} has this photo already.`);
     },

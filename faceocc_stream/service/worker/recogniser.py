@@ -41,7 +41,7 @@ class RecogniserWorker:
         with channel.within(LOADING_S):
             encoder = models.load_encoder(self._job.recognition)
             channel.send(Loaded(encoder.name))
-            recogniser = Recogniser(encoder, self._job.recognition)
+            recogniser = Recogniser(encoder)
             shape = (FACE_SIZE, FACE_SIZE)
             recogniser.match(Look(np.indices(shape, np.uint8).sum(0, np.uint8), np.ones(shape, bool)))  # a warm-up
         router, address = _listen()

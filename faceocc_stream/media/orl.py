@@ -5,8 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from faceocc_stream.faces import Image
+from faceocc_stream.faces import Image, similarity
 
+PEOPLE = 40
+FACE = similarity(0.95, -7 + 2j)
+"""Roughly where the face is in each photo."""
 _HEADER, _SHAPE = b"P5\n92 112\n255\n", (112, 92)
 _LENGTH = len(_HEADER) + _SHAPE[0] * _SHAPE[1]
 
