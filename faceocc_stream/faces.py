@@ -54,8 +54,13 @@ def fit_face(landmarks: Floats) -> tuple[Warp, float]:
     warp = fit_warp(TEMPLATE, landmarks)
     across = apply(invert(warp), landmarks)[:, 0]
     turn = float(np.clip((across[2] - across[[0, 1, 3, 4]].mean()) / PROFILE_NOSE, -1.2, 1.2))
-    zoom = 1 + PROFILE_ZOOM * min(turn**2, 1)
-    return compose(warp, similarity(zoom, (1 - zoom) * complex(*TEMPLATE[2]))), turn
+    return widened(warp, turn, PROFILE_ZOOM), turn
+
+
+def widened(warp: Warp, turn: float, margin: float) -> Warp:
+    """A view about the nose that is wider by `margin` for a profile, and no wider from the front."""
+    zoom = 1 + margin * min(turn**2, 1)
+    return compose(warp, similarity(zoom, (1 - zoom) * complex(*TEMPLATE[2])))
 
 
 def similarity(spin: complex, shift: complex) -> Warp:

@@ -13,6 +13,7 @@ import cv2
 import msgspec
 import numpy as np
 from scipy.stats import norm
+from sklearn.linear_model import PoissonRegressor
 from tqdm import tqdm
 
 from benchmarks.accuracy import approach
@@ -36,6 +37,8 @@ from harness.needs import ROOT
 SCENES = ("clear", "carried", "railing", "foliage", "mask", "sunglasses", "one-photo", "profile")
 TAIL = (0.99, 0.9999)
 """A normal distribution is laid through these quantiles of strangers' best scores."""
+COUNTED_CHANCE = 1e-3
+"""Scores this rare are still common enough to be counted by trait."""
 SAME_FACE_CHANCE = 1e-7
 """How often two people may be taken for one face that was lost and has returned. It is set far down, because two
 faces before one camera are more alike than a face and a photo."""
@@ -130,7 +133,12 @@ def fit_strangers(runs: list[Run], usual: float, usual_spread: float) -> Normal:
         for one, run in zip(lifted, runs, strict=True)
     ]
     stretch, shift = np.polyfit(norm.ppf(TAIL), np.quantile(np.concatenate(best), TAIL), 1)
-    return _normal(centres + shift * spreads, stretch * spreads)
+    # The tail is heavier for some traits than the width shows. Here each track counts alike, whatever its gallery.
+    level, last = norm.isf(COUNTED_CHANCE), np.array([run.traits[-1] for run in runs])
+    excess = [np.mean((one - shift) / stretch > level) / COUNTED_CHANCE for one in best]
+    logarithms = PoissonRegressor(alpha=1e-3, fit_intercept=False, max_iter=1000).fit(last, excess).coef_
+    centres = centres + shift * spreads + logarithms * stretch * np.mean(last @ spreads) / level
+    return _normal(centres, stretch * spreads)
 
 
 def fit_enrolled(runs: list[Run]) -> Normal:
@@ -167,7 +175,7 @@ def fit_pixels(wild: list[Run], encoder: Encoder, folder: Path, detector: Detect
         for face in faces_in((folder / name).glob("series2_*_pan+0.jpg"), detector)
     ]
     others, own = np.concatenate([run.others[0] for run in runs]), [run.own[0] for run in runs if run.own is not None]
-    fitted, gaps = fit(wild), np.arange(len(GAPS) + 2) < len(GAPS)
+    fitted, gaps = fit(wild), np.arange(wild[0].traits.shape[1]) < len(GAPS)
     centres, spreads = (np.array(one) for one in (fitted.strangers.centres, fitted.strangers.spreads))
     (centre, spread), usual = fitted.strangers.at(runs[0].traits[0]), float(np.tanh(others).mean())
     strangers = _normal(centres + gaps * max(0, others.mean() - centre), spreads * max(1, others.std() / spread))

@@ -43,7 +43,7 @@ def main(data: Path, models: Path | None) -> None:
     enhanced = [(*enhance(face, WHOLE), one.turn) for face, one in zip(faces, frontal, strict=True)]
     cases = [(gap, *one) for gap in range(len(GAPS)) for one in enhanced]
     cases += [(0, *enhance(take(one, rng).face, WHOLE), one.turn) for one in portraits]
-    embeddings = np.array([embed(painted(face, gap)) for gap, face, _, _ in tqdm(cases, disable=None)])
+    embeddings = np.array([unit(embed(painted(face, gap))) for gap, face, _, _ in tqdm(cases, disable=None)])
     design = np.array([conditions(gap, clear, turn) for gap, _, clear, turn in cases])
     means = np.linalg.lstsq(design, embeddings)[0]
     maps = gap_maps((embeddings - design @ means)[: len(GAPS) * len(faces)].reshape(len(GAPS), len(faces), -1))

@@ -52,8 +52,8 @@ def main(data: Path, models: Path | None) -> None:
     held_out = np.array([one.held_out for one in cast])
     sharpening, gains = fit("gains", traits, np.array([best_gains(one) for one in takes]), held_out)
     faces = (sharpened(octaves(one.face, one.visible), own) for one, own in zip(takes, gains, strict=True))
-    found = np.array([embed(face) for face in tqdm(faces, total=len(takes), disable=None)])
-    perfect = np.array([embed(coloured(crop(one.photo, one.warp))) for one in portraits]).repeat(TAKES, axis=0)
+    found = np.array([unit(embed(face)) for face in tqdm(faces, total=len(takes), disable=None)])
+    perfect = np.array([unit(embed(coloured(crop(one.photo, one.warp)))) for one in portraits]).repeat(TAKES, axis=0)
     cosines = (unit(found - found.mean(axis=0)) * unit(perfect - perfect.mean(axis=0))).sum(axis=1)
     np.savez(WEIGHTS, **sharpening, **fit("clarity", traits, cosines, held_out)[0])
 

@@ -59,7 +59,7 @@ def draw(stage: Stage, count: int) -> dict[str, Tensor]:
     heads, own = stage.heads(dice)
     source, turn = turned(place, stage.turns(own, dice))
     harm = torch.maximum(dice.uniform(0, 1), dice.chance(0.5))
-    head = stage.lit(sample(heads, source), place, harm, dice)
+    head = stage.lit(stage.bespectacled(sample(heads, source), source, dice), place, harm, dice)
     outline = torch.maximum(stage.cut_out(place, dice), dice.chance(0.25))
     picture = torch.lerp(
         stage.background(plain.expand_as(place), dice), head, outline * dice.chance(0.55).maximum(present)
@@ -67,7 +67,7 @@ def draw(stage: Stage, count: int) -> dict[str, Tensor]:
     face = (oval(place) < 1) * present
     level, visible = mean_over(luma(head), (oval(place) < 1).float()), torch.ones_like(face)
 
-    worn = dice.chance(0.24) * present
+    worn = dice.chance(0.3) * present
     layers = [sample(stage.shape(dice, worn=True), source + dice.point(1.2), "border") * worn]
     for chance in (dice.chance(0.15).maximum(dice.chance(0.68) * (1 - worn)), dice.chance(0.05)):
         where = mirrored(plain + dice.point(8), dice.sign())
@@ -76,7 +76,8 @@ def draw(stage: Stage, count: int) -> dict[str, Tensor]:
     reach = dice.spread(1, 4)
     smooth = blur(picture * (1.001 - erased), reach) / blur(1.001 - erased, reach)
     for alpha in layers:
-        picture = torch.lerp(picture, stage.surface(plain.expand_as(place), level, dice), alpha)
+        surface = stage.surface(plain.expand_as(place), level, dice)
+        picture = torch.lerp(picture, stage.printed(surface, dice) if alpha is layers[0] else surface, alpha)
         visible = visible * (1 - alpha)
     erased = (3 * erased).clamp(max=1)
     picture = torch.lerp(picture, smooth, erased)

@@ -101,6 +101,12 @@ def thing(rng: Generator) -> Image:
     return alpha
 
 
+def clear_glasses(rng: Generator) -> Image:
+    """Their frame, which hides too little to count as an occluder."""
+    alpha, rim = dark_glasses(rng), 2 * int(spread(rng, 1, 5)) + 1
+    return alpha - cv2.erode(alpha, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (rim, rim)))
+
+
 def dark_glasses(rng: Generator) -> Image:
     alpha, level = _blank(), MARGIN + 53 + rng.normal(0, 2)
     width, height, apart = rng.uniform(27, 42), rng.uniform(18, 34), rng.uniform(18, 22)
@@ -121,6 +127,15 @@ def face_mask(rng: Generator) -> Image:
     return alpha * np.uint8(255)
 
 
+def respirator(rng: Generator) -> Image:
+    """A cup over the nose and the mouth, with its straps."""
+    alpha, centre = _blank(), (96 + rng.normal(0, 3), MARGIN + rng.uniform(92, 104))
+    cv2.ellipse(alpha, (centre, (rng.uniform(58, 88), rng.uniform(62, 80)), rng.normal(0, 8)), 255, -1)
+    for across in (30, 162):
+        cv2.line(alpha, tuple(map(int, centre)), (across, int(MARGIN + rng.uniform(35, 70))), 255, 2)
+    return alpha
+
+
 def brim(rng: Generator) -> Image:
     edge = MARGIN + rng.uniform(25, 56) + rng.uniform(-10, 14) * ((_X - 96) / 45) ** 2
     return ((edge > _Y) * 255).astype(np.uint8)
@@ -129,7 +144,7 @@ def brim(rng: Generator) -> Image:
 Drawer = Callable[[Generator], Image]
 LOOSE: list[Drawer] = [bars, bars, bars, lattice, lattice, blotches, blotches, blotches, spots, strokes, *[thing] * 5]
 """Occluders that lie anywhere over a face; a repeated one is drawn more often."""
-WORN: list[Drawer] = [*[dark_glasses] * 3, *[face_mask] * 4, brim]
+WORN: list[Drawer] = [*[dark_glasses] * 3, *[face_mask] * 5, respirator, brim]
 
 
 def material(rng: Generator, side: int, photos: list[Image]) -> Floats:

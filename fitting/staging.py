@@ -75,7 +75,7 @@ def _draw(count: int, photos: list[Image]) -> list[Floats]:
     rng, half = np.random.default_rng(0), SIDE // 2
     shapes = (
         [drawers[rng.integers(len(drawers))](rng) for _ in range(count)]
-        for drawers in (occluders.LOOSE, occluders.WORN)
+        for drawers in (occluders.LOOSE, occluders.WORN, [occluders.clear_glasses])
     )
     sizes = rng.choice([half, SIDE], count)
     materials = [cv2.resize(occluders.material(rng, size, photos), (SIDE, SIDE)) for size in sizes]
@@ -100,7 +100,7 @@ class Stage:
         self._heads, self._turns = map(torch.cat, zip(*batches, strict=True))
         banks = (torch.tensor(bank)[:, None].float() for bank in _draw(variety, [grey(one.photo) for one in portraits]))
         halved = (functional.adaptive_avg_pool2d(bank, SIDE // 2) for bank in banks)
-        self._loose, self._worn, self._materials, self._backgrounds = halved
+        self._loose, self._worn, self._frames, self._materials, self._backgrounds = halved
 
     def heads(self, dice: Dice) -> tuple[Tensor, Tensor]:
         """Heads for `sample`, and their turns."""
@@ -168,6 +168,22 @@ class Stage:
     def shape(self, dice: Dice, *, worn: bool) -> Tensor:
         """Occluders, for `sample`."""
         return self._pick(self._worn if worn else self._loose, dice) / 255
+
+    def bespectacled(self, heads: Tensor, source: Tensor, dice: Dice) -> Tensor:
+        """A fifth of the heads in clear glasses, mostly dark-framed, with a little glare."""
+        frame = sample(self._pick(self._frames, dice) / 255, source + dice.point(1), "border") * dice.chance(0.2)
+        glare = (blur(frame, dice.uniform(2, 4)) * dice.field(12, heads.shape[-1]) * dice.uniform(0, 1)).clamp(0, 0.5)
+        tone = dice.spread(8, 220) * torch.exp(dice.normal(0.15, 3))
+        return torch.lerp(heads + glare * (255 - heads), tone.clamp(max=255), frame * dice.uniform(0.6, 1))
+
+    def printed(self, surface: Tensor, dice: Dice) -> Tensor:
+        """A third of the surfaces with a pattern in other colours, and all of them rounded by some shade."""
+        side, chosen = surface.shape[-1], dice.chance(0.33)
+        for cells in (9, 16, 26):
+            where = torch.sigmoid(10 * (dice.field(cells, side) - dice.uniform(0.1, 1.4))) * dice.chance(0.6) * chosen
+            ink = dice.uniform(10, 230) * torch.exp(dice.normal(1, 3) * dice.uniform(0, 0.7))
+            surface = torch.lerp(surface, ink.clamp(max=255), where)
+        return (surface * torch.exp(dice.field(6, side) * dice.uniform(0, 0.25))).clamp(max=255)
 
     def surface(self, place: Tensor, level: Tensor, dice: Dice) -> Tensor:
         """What an occluder is made of. Many are about as bright as the face's `level`, which is the hard case."""

@@ -1,17 +1,23 @@
 """Who is named in each scene, what each stage earns, and how often strangers are named. About an hour in all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from benchmarks.accuracy import occluders
 from benchmarks.accuracy.watch import SMALL_GALLERIES, Watched, watch
-from benchmarks.yardstick import Yardstick, benchmark, table
+from benchmarks.yardstick import Yardstick, benchmark, people_of, table, truth_of
 from faceocc_stream.settings.options import Stages
 
-SCENES = ("clear", "carried", "railing", "foliage", "mask", "sunglasses", "live", "real-masks")
+PORTALS = ("portal", "portal-night", "portal-railing", "portal-foliage")
+IN_TURN = ("one-photo", "three-quarter", "profile", "real-sunglasses")
+"""The field scenes that show one person at a time."""
+WIDE = ("wide-railing", "wide-foliage")
+STAGED = ("clear", "carried", "railing", "foliage", "mask", "sunglasses", "live", "real-masks")
+SECOND = ("carried", "sunglasses", "real-masks")
 RATES = (0.001, 0.005, 0.02, 0.1)
 VARIANTS = {
     "No stitching": ("neural", Stages(stitching=False)),
@@ -19,37 +25,70 @@ VARIANTS = {
     "No recovery": ("neural", Stages(recovery=False)),
     "`classic` profile": ("classic", Stages()),
 }
+HEADER = "Scene", "Named, %", "Misnamed", "Called unknown", "Strangers named", "Strangers told", "Delay, s", "Repeats"
 
 
 @cache
-def _gallery(yardstick: Yardstick, people: Path, profile: str) -> Path:
+def _gallery(yardstick: Yardstick, people: Path, profile: str = "neural") -> Path:
     return yardstick.gallery(people, profile)
 
 
+@cache
 def _watch(yardstick: Yardstick, video: Path, profile: str = "neural", stages: Stages | None = None) -> Watched:
-    own = video.with_name(f"{video.stem}-people")
-    data = _gallery(yardstick, own if own.exists() else video.with_name("people"), profile)
-    return watch(video, data, profile=profile, stages=stages)
+    return watch(video, _gallery(yardstick, people_of(video), profile), profile=profile, stages=stages)
 
 
-_product = cache(_watch)
+def _unseen(yardstick: Yardstick) -> Iterator[Path]:
+    return (occluders.behind(yardstick, name) for name in occluders.OCCLUDERS)
 
 
-def _videos(yardstick: Yardstick) -> Iterator[Path]:
-    yield from map(yardstick.scene, SCENES)
-    yield from (occluders.behind(yardstick, name) for name in occluders.OCCLUDERS)
+def _row(label: str, score: dict[str, Any]) -> list[object]:
+    unknown = f"{score['called_unknown']} of {score['known']}"
+    strangers = f"{score['strangers_named']} of {score['strangers']}", score["strangers_told"]
+    return [
+        label,
+        score["named_pct"],
+        score["misnamed"],
+        unknown,
+        *strangers,
+        score["median_delay_s"],
+        score["repeats"],
+    ]
 
 
-def product(yardstick: Yardstick) -> None:
+def _scenes(yardstick: Yardstick, title: str, videos: Iterable[Path]) -> None:
     def row(video: Path) -> list[object]:
-        run = _product(yardstick, video)
-        score = yardstick.score(video, run.events)
-        strangers = f"{score['strangers_named']} of {score['strangers']}"
-        named = score["named_pct"], score["misnamed"], strangers, score["median_delay_s"], score["repeats"]
-        return [f"`{video.stem}`", *named, run.shortlist_changes]
+        run = _watch(yardstick, video)
+        return [*_row(f"`{video.stem}`", yardstick.score(video, run.events)), run.shortlist_changes]
 
-    header = "Scene", "Named, %", "Misnamed", "Strangers named", "Median delay, s", "Announced twice"
-    table("At default settings", (*header, "Changed by the shortlist"), map(row, _videos(yardstick)))
+    table(title, (*HEADER, "Changed by the shortlist"), map(row, videos))
+
+
+def field(yardstick: Yardstick) -> None:
+    _scenes(yardstick, "Field scenes", map(yardstick.scene, (*PORTALS, *IN_TURN, *WIDE)))
+
+
+def halves(yardstick: Yardstick) -> None:
+    def rows(video: Path) -> Iterator[list[object]]:
+        for half in (0, 1):
+            absent = frozenset(sorted(one["person"] for one in truth_of(video))[half::2])
+            run = watch(video, _gallery(yardstick, people_of(video)), absent=absent)
+            truth = [{**one, "person": None} if one["person"] in absent else one for one in truth_of(video)]
+            yield _row(f"`{video.stem}`, half {half + 1}", yardstick.module("score").score(truth, run.events))
+
+    table("With half of the people enrolled", HEADER, (row for one in PORTALS for row in rows(yardstick.scene(one))))
+
+
+def staged(yardstick: Yardstick) -> None:
+    _scenes(yardstick, "Staged scenes", map(yardstick.scene, STAGED))
+
+
+def second(yardstick: Yardstick) -> None:
+    _scenes(yardstick, "Staged scenes with other people", map(yardstick.second, SECOND))
+
+
+def unseen(yardstick: Yardstick) -> None:
+    _scenes(yardstick, "Other occluders", _unseen(yardstick))
 
 
 def strangers(yardstick: Yardstick) -> None:
@@ -57,9 +96,9 @@ def strangers(yardstick: Yardstick) -> None:
         chances = np.concatenate([run.chances[size] for run in runs])
         return [label, len(chances), *(f"{np.mean(chances <= rate):.4f}" for rate in RATES)]
 
-    runs = [_product(yardstick, video) for video in _videos(yardstick)]
+    runs = [_watch(yardstick, video) for video in (*map(yardstick.scene, STAGED + IN_TURN), *_unseen(yardstick))]
     rows = [row("Whole gallery", runs, 0), *(row(f"Gallery of {size}", runs, size) for size in SMALL_GALLERIES)]
-    rows.append(row("Lingering for a minute", [_product(yardstick, occluders.lingering(yardstick))], 0))
+    rows.append(row("Lingering for a minute", [_watch(yardstick, occluders.lingering(yardstick))], 0))
     table("Share of judged strangers named, by `false_match_rate`", ["", "Tracks", *map(str, RATES)], rows)
 
 
@@ -68,7 +107,7 @@ def stages(yardstick: Yardstick) -> None:
         runs = (_watch(yardstick, video, *variant) for variant in VARIANTS.values())
         return [f"`{video.stem}`", *(yardstick.score(video, run.events)["named_pct"] for run in runs)]
 
-    table("Named, %", ["Scene", *VARIANTS], map(row, map(yardstick.scene, SCENES)))
+    table("Named, %", ["Scene", *VARIANTS], map(row, map(yardstick.scene, PORTALS[2:] + STAGED)))
 
 
 def baseline(yardstick: Yardstick) -> None:
@@ -76,8 +115,10 @@ def baseline(yardstick: Yardstick) -> None:
         figures = yardstick.baseline("accuracy", video)
         return [f"`{video.stem}`", max(figures["best_frame"], figures["mean_embedding"])]
 
-    table("Named, %", ["Scene", "Baseline"], map(row, _videos(yardstick)))
+    videos = *map(yardstick.scene, PORTALS + IN_TURN + WIDE + STAGED), *_unseen(yardstick)
+    table("Named, %", ["Scene", "Baseline"], map(row, videos))
 
 
 if __name__ == "__main__":
-    benchmark({part.__name__: part for part in (product, strangers, stages, baseline)}, __doc__)()
+    parts = field, halves, staged, second, unseen, strangers, stages, baseline
+    benchmark({part.__name__: part for part in parts}, __doc__)()

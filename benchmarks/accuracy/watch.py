@@ -69,11 +69,20 @@ class Audit:
         return both[0]
 
 
-def watch(video: Path, data: Path, *, profile: str = "neural", stages: Stages | None = None) -> Watched:
-    """With `stages`, the strangers' passes are skipped, and nothing is audited."""
+def watch(
+    video: Path,
+    data: Path,
+    *,
+    profile: str = "neural",
+    stages: Stages | None = None,
+    absent: frozenset[str] = frozenset(),
+) -> Watched:
+    """With `stages`, the strangers' passes are skipped, and nothing is audited. The `absent` are not enrolled."""
     recognition = Recognition(profile=profile, models=Path(os.environ["FACEOCC_MODELS"]))
     encoder, truth = models.load_encoder(recognition), truth_of(video)
-    audit = Audit(encoder, recognition, read_gallery(data, encoder))
+    gallery = read_gallery(data, encoder)
+    gallery = replace(gallery, people=[one for one in gallery.people if one.name not in absent])
+    audit, skipping = Audit(encoder, recognition, gallery), stages and not all(one["person"] for one in truth)
     matcher = audit.product if stages else audit
     pipeline = Pipeline(video.stem, models.load_detector(recognition), matcher, recognition, stages=stages)
     events, turn = [], -1
@@ -81,9 +90,9 @@ def watch(video: Path, data: Path, *, profile: str = "neural", stages: Stages | 
         for frame in recording:
             if turn + 1 < len(truth) and frame.pts + 1e-3 >= truth[turn + 1]["start"]:
                 turn += 1
-                events += pipeline.finish() if stages else []
+                events += pipeline.finish() if skipping else []
                 audit.begin_pass(stranger=not truth[turn]["person"])
-            if truth[turn]["person"] or not stages:
+            if truth[turn]["person"] or not skipping:
                 events += pipeline.process(frame)
     events += pipeline.finish()
     audit.begin_pass(stranger=False)

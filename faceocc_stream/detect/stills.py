@@ -21,16 +21,18 @@ from faceocc_stream.faces import (
 )
 from faceocc_stream.stitch.lucas_kanade import blur_known
 
-LONGEST_SIDES = (960, 200)
-"""The photo is searched at these sizes at most: one for faces in a group, one for a face that fills the frame."""
+SIZES = ((960, 1.0), (200, 2.0))
+"""The longest side at which a photo is searched, and how far it may be enlarged towards that: once for faces in a
+group, and once for a face that fills the frame or for a thumbnail."""
 
 
 def find_faces(photo: Image, detector: Detector) -> list[Detection]:
     """Every face in a uint8 photo, largest first."""
     found = []
-    for scale in sorted({min(1.0, side / max(photo.shape[:2])) for side in LONGEST_SIDES}):
+    for scale in sorted({min(most, side / max(photo.shape[:2])) for side, most in SIZES}):
         size = np.maximum(np.round(np.array(photo.shape[1::-1]) * scale), 1).astype(int)
-        small = cv2.resize(photo, tuple(size), interpolation=cv2.INTER_AREA)
+        small = cv2.resize(photo, tuple(size), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+        small = cv2.normalize(small, small, 0, 255, cv2.NORM_MINMAX)  # a dim photo hides its face from the detector
         margin = 32
         padded = cv2.copyMakeBorder(small, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=[128] * 3)
         back = similarity(1 / scale, ((0.5 - margin) / scale - 0.5) * (1 + 1j))

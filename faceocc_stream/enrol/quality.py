@@ -35,6 +35,8 @@ MIN_VISIBLE = 0.62
 MIN_CONTRAST = 4.0
 RIVAL_SIZE = 0.7
 """A face at least this share of the largest one's width might as well be the subject."""
+EDGE = 0.1
+"""In face widths. A bystander is this near the picture's edge, and this much nearer than the subject."""
 UPRIGHT = 1.8
 """A face whose detector score and presence add up to this is the right way up. Otherwise the other ways are tried."""
 
@@ -113,9 +115,12 @@ def _subject(faces: list[Detection], photo: Image) -> Detection:
     """
     size = np.array(photo.shape[1::-1])
 
-    def at_edge(face: Detection) -> bool:
+    def room(face: Detection) -> float:
         corner, extent = np.reshape(face.box, (2, 2))
-        return bool(min(*corner, *(size - corner - extent)) < 0.1 * face.width)
+        return float(min(*corner, *(size - corner - extent)) / face.width)
+
+    def at_edge(face: Detection) -> bool:
+        return room(face) < EDGE
 
     def central(face: Detection) -> bool:
         return bool(np.abs(apply(face.warp, CENTRE) / size - 0.5).max() < 0.15) and not at_edge(face)
@@ -123,7 +128,7 @@ def _subject(faces: list[Detection], photo: Image) -> Detection:
     largest = faces[0]
     rivals = [face for face in faces if face.width >= RIVAL_SIZE * largest.width]
     inner = [face for face in rivals if not at_edge(face)]
-    if len(inner) == 1 and central(inner[0]):
+    if len(inner) == 1 and central(inner[0]) and sum(room(face) > room(inner[0]) - EDGE for face in rivals) == 1:
         return inner[0]
     if len(rivals) > 1:
         raise FaceoccError(f"several faces of similar size: crop it to one of the {len(rivals)}")

@@ -15,11 +15,9 @@ from faceocc_stream.faces import Floats
 from faceocc_stream.identify import evidence
 
 TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
-FEWEST_PEOPLE = 20
+FEWEST_PEOPLE, FEWEST_FOR_BARE = 20, 100
 """A smaller gallery is held to the threshold of one this size. Some faces draw several times their share of false
-matches, and among a few people that neither averages out nor shows."""
-CAUTION = 1.5
-"""The fit is mostly to people with one photo. Against people with two, tuning strangers match this much more often."""
+matches, and among a few people that neither averages out nor shows. A bare face can afford the stricter limit."""
 SHRINKAGE, LOWERING_SHRINKAGE = 4, 15
 """How many people the fitted `usual` counts for, against the gallery's own. It takes more to lower a threshold."""
 NEIGHBOURS_IN, FEWEST_NEIGHBOURS = 10, 6
@@ -30,8 +28,9 @@ MOST = 0.5
 
 
 def traits(memory: Floats) -> Floats:
-    """What the scores of a track depend on: its share of each gap, how far it is turned, and its lack of quality."""
-    return np.array([*evidence.gap_shares(memory), evidence.sideways(memory), 1 - evidence.quality(memory)])
+    """What a track's scores depend on: its share of each gap, its turn, and its lack of strength and of quality."""
+    lacks = 1 - evidence.strength(memory), 1 - evidence.quality(memory)
+    return np.array([*evidence.gap_shares(memory), evidence.sideways(memory), *lacks])
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,18 @@ class Calibration:
     same_face: float
     """Two runs of good looks at least this alike are of one face."""
 
-    def chances(self, score: float, others: Floats, memory: Floats) -> tuple[float, float, float]:
+    def chances(self, score: float, others: Floats, memory: Floats, photos: int = 1) -> tuple[float, float, float]:
         """A `Match`'s `false_match`, `false_alarm` and `needed`, given the scores against the `others` enrolled.
 
         A look that is like everyone, as when all were enrolled under one light, needs a higher score. So does one
-        with fewer known entries.
+        with fewer known entries. The mean of several `photos` has less noise, and so draws more look-alikes: with two,
+        half as many again of the tuning strangers.
         """
         seen, known = traits(memory), float(evidence.recall(memory)[1].mean())
         (centre, spread), (own_centre, own_spread) = self.strangers.at(seen), self.enrolled.at(seen)
         centre, spread = centre + lift(others, self.usual, self.usual_spread), spread / math.sqrt(max(known, 1e-6))
-        level, tries = math.atanh(max(min(score, 0.9999), -0.9999)), (len(others) + 1, evidence.looks(memory))
+        people = max(len(others) + 1, FEWEST_PEOPLE, FEWEST_FOR_BARE * seen[0]) * (2 - 1 / photos)
+        level, tries = math.atanh(max(min(score, 0.9999), -0.9999)), (people, evidence.looks(memory))
         return (
             false_match((level - centre) / spread, *tries),
             _above((own_centre - level) / own_spread),
@@ -74,13 +75,13 @@ class Calibration:
         )
 
 
-def false_match(surprise: float, people: int, looks: int) -> float:
+def false_match(surprise: float, people: float, looks: int) -> float:
     """The chance that a stranger's track is `surprise` deviations up against any of `people`, at any of its looks.
 
     The tail is fitted to the best look of a short pass. A track that lingers has more tries, though ever weaker ones,
     because each only adds to a running mean.
     """
-    tries = CAUTION * max(people, FEWEST_PEOPLE) * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
+    tries = people * min(max(1, looks / PASS_LOOKS) ** 1.5, MOST_TRIES)
     return -math.expm1(tries * math.log1p(-min(_above(surprise), 1 - 1e-12)))
 
 

@@ -1,7 +1,7 @@
 """What a track's looks add up to. It travels with each look, so that recognisers keep no state.
 
 A memory is one flat array. It holds the weighted sums of the probes, of their known entries, of their gaps, of their
-quality and of their turn; then the count of looks.
+strength, of their quality and of their turn; then the count of looks.
 """
 
 import numpy as np
@@ -20,15 +20,18 @@ SIZE_SHARE = 0.3
 """How far a look's quality goes by its size, and not by its clarity, which hard light can flatter."""
 GOOD_PAIR = 0.5
 """The product of two looks' qualities, above which they are as alike as two looks at one face get."""
-_TAIL = len(GAPS) + 3
+LEAST_STRENGTH, STRENGTH_GAIN = 0.5, 0.65
+"""Where a probe's strength is not known, it is taken from its quality by this line."""
+_TAIL = len(GAPS) + 4
 
 
 def remember(memory: Floats, probe: Probe) -> Floats:
     sideways = min(probe.turn**2, 1)
     size = min(1, probe.width / FACE_WIDTH)
     worth = max(probe.clarity ** (1 - SIZE_SHARE) * size**SIZE_SHARE * (1 - PROFILE_LOSS * sideways), 0.05)
+    force = probe.strength or LEAST_STRENGTH + STRENGTH_GAIN * worth
     gaps = np.arange(len(GAPS)) == probe.gap
-    fresh = np.concatenate([probe.vector, probe.known, gaps, [worth, sideways, 0]], dtype=np.float32)
+    fresh = np.concatenate([probe.vector, probe.known, gaps, [force, worth, sideways, 0]], dtype=np.float32)
     fresh *= worth**STEEPNESS
     fresh[-1] = 1
     if memory.shape == fresh.shape:
@@ -44,7 +47,11 @@ def recall(memory: Floats) -> tuple[Floats, Floats]:
 
 
 def gap_shares(memory: Floats) -> Floats:
-    return _means(memory)[:-2]
+    return _means(memory)[:-3]
+
+
+def strength(memory: Floats) -> float:
+    return float(_means(memory)[-3])
 
 
 def quality(memory: Floats) -> float:
@@ -77,5 +84,5 @@ def sameness(one: Floats, other: Floats, same_face: float) -> float:
 
 
 def _means(memory: Floats) -> Floats:
-    means: Floats = memory[-_TAIL:-1] / memory[-_TAIL:-3].sum()
+    means: Floats = memory[-_TAIL:-1] / memory[-_TAIL:-4].sum()
     return means

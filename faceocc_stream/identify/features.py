@@ -16,6 +16,8 @@ from faceocc_stream.stitch.lucas_kanade import blur_known
 
 COHORT = Path(__file__).parent.parent / "data" / "cohort.npz"
 PAINT = 100
+GOOD_LENGTH = 12.0
+"""Of SFace's embedding of a good photo."""
 VERSION = 2
 """Part of each encoder's name. Raise it when features change, so that cached ones are made again."""
 
@@ -39,9 +41,10 @@ class Embedder:
         self._network = Network(path, (1, 3, FACE_SIZE, FACE_SIZE))
 
     def __call__(self, face: Face, black: float = 0.0, white: float = 255.0) -> Floats:
-        """The unit embedding of a BGR face. `black` and `white` are the ends of the network's input range."""
+        """The embedding of a BGR face. `black` and `white` are the ends of the network's input range."""
         rgb = np.array(cv2.split(face)[::-1], np.float32)[None]
-        return unit(self._network(rgb * np.float32((white - black) / 255) + np.float32(black))[0].ravel())
+        embedding: Floats = self._network(rgb * np.float32((white - black) / 255) + np.float32(black))[0].flatten()
+        return embedding
 
 
 class SFaceEncoder:
@@ -57,18 +60,18 @@ class SFaceEncoder:
 
     def enrol(self, crop: Image) -> Floats:
         face, clear = enhance(crop, WHOLE)
-        features = np.array([self._features(face, gap, clear, 0.0) for gap in range(len(GAPS))])
-        features[0] = unit(features[0] + self._features(coloured(grey(face[:, ::-1])), 0, clear, 0.0))  # as at night
+        features = np.array([self._features(face, gap, clear, 0.0)[0] for gap in range(len(GAPS))])
+        features[0] = unit(features[0] + self._features(coloured(grey(face[:, ::-1])), 0, clear, 0.0)[0])  # as at night
         return unit(features + features[0] / 2)  # the bare face says a little more about what a covered one shows
 
     def probe(self, look: Look) -> Probe:
         gap, (face, clear) = nearest_gap(look.visible), enhance(look.face, look.visible)
-        vector = self._features(face, gap, clear, look.turn)
-        return Probe(vector, np.ones_like(vector), gap, clear, look.turn, look.width)
+        vector, strength = self._features(face, gap, clear, look.turn)
+        return Probe(vector, np.ones_like(vector), gap, clear, look.turn, look.width, strength)
 
-    def _features(self, face: Face, gap: int, clear: float, turn: float) -> Floats:
-        mean = conditions(gap, clear, turn) @ self._means
-        return unit((self._embed(painted(face, gap)) - mean) @ self._maps[gap])
+    def _features(self, face: Face, gap: int, clear: float, turn: float) -> tuple[Floats, float]:
+        embedding, mean = self._embed(painted(face, gap)), conditions(gap, clear, turn) @ self._means
+        return unit((unit(embedding) - mean) @ self._maps[gap]), float(np.linalg.norm(embedding)) / GOOD_LENGTH
 
 
 def painted(face: Face, gap: int) -> Face:
@@ -94,7 +97,7 @@ class CustomEncoder:
 
     def probe(self, look: Look) -> Probe:
         face, clear = enhance(look.face, look.visible)
-        vector = self._embed(face, *self._range)
+        vector = unit(self._embed(face, *self._range))
         return Probe(vector, np.ones_like(vector), 0, clear, look.turn, look.width)
 
 

@@ -16,6 +16,8 @@ GAPS: dict[str, Mask] = {
     "right half": _columns >= 58,
 }
 """True where the face is hidden. The eyes' gap is shaped like glasses, which names more people than a band does."""
+WORN = 1, 2
+"""The indices of the gaps that glasses and masks leave."""
 _FLAT = np.array([gap[::2, ::2][OVAL[::2, ::2]] for gap in GAPS.values()], np.float32)
 WASTE = 0.7
 """What hiding a visible pixel costs, against leaving a hidden one."""

@@ -32,6 +32,8 @@ class Probe:
     """As `enhance` gives it."""
     turn: float = 0.0
     width: float = FACE_WIDTH
+    strength: float | None = None
+    """The length of the embedding, against a good photo's. It is less for a face that the network makes little of."""
 
 
 @dataclass(frozen=True)

@@ -104,9 +104,10 @@ class Recogniser:
         sparse = represent(np.concatenate(atoms), labels, vector, visible=known, tolerance=tolerance)
 
         score = float(self.scores(memory, [sparse.best])[0])
-        false_match, false_alarm, needed = self._calibration.chances(score, np.delete(rough, sparse.best), memory)
+        person_id, name, photos = self._people[sparse.best]
+        others = np.delete(rough, sparse.best)
+        false_match, false_alarm, needed = self._calibration.chances(score, others, memory, len(photos))
         explained = 1 - np.sort(sparse.residuals)[:2] ** 2
         if len(explained) == 2 and explained[1] > RIVALRY * explained[0]:
             false_match = max(false_match, UNDECIDED)
-        person_id, name, _ = self._people[sparse.best]
         return Match(person_id, name, score, false_match, memory, false_alarm, needed, same_face=same_face)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.faces import WHOLE, Face, Floats
+from faceocc_stream.faces import WHOLE, Face, Floats, unit
 from faceocc_stream.identify.calibration import Calibration, Normal
 from faceocc_stream.identify.enhance import enhance
 from faceocc_stream.identify.features import Embedder
@@ -55,7 +55,8 @@ def measure(embed: Embedder, people: list[list[Face]]) -> Measurement:
 def calibrate(measured: Measurement, sface: Calibration) -> Calibration:
     """Thresholds from the network's own scores. Only how scores fall with a look's quality is taken from SFace."""
     gaps, usual = len(GAPS), measured.strangers
-    strangers = Normal((usual,) * gaps + (0.0, 0.0), (HIDDEN_SPREAD * measured.spread,) * gaps + (0.0, 0.0))
+    rest = (0.0,) * (len(sface.strangers.centres) - gaps)
+    strangers = Normal((usual,) * gaps + rest, (HIDDEN_SPREAD * measured.spread,) * gaps + rest)
     scale = (measured.own - usual) / SAME_SITTING / sface.enrolled.centres[0]
     centres, spreads = (scale * np.array(one) for one in (sface.enrolled.centres, sface.enrolled.spreads))
     centres[:gaps] += usual
@@ -66,7 +67,7 @@ def calibrate(measured: Measurement, sface: Calibration) -> Calibration:
 
 def _scores(embed: Embedder, people: list[list[Face]], black: float, white: float) -> Measurement:
     with np.errstate(all="ignore"):  # a wrong range can overflow a network
-        vectors: Floats = np.nan_to_num([embed(face, black, white) for own in people for face in own])
+        vectors: Floats = np.nan_to_num([unit(embed(face, black, white)) for own in people for face in own])
     labels = np.repeat(np.arange(len(people)), len(people[0]))
     first, second = np.triu_indices(len(labels), 1)
     scores = np.arctanh((vectors @ vectors.T)[first, second].clip(-0.9999, 0.9999))

@@ -82,6 +82,9 @@ class Canvas:
         """Add an aligned patch. `visible` weighs its pixels from 0 to 1, and the earlier ones `keep` so much weight."""
         if len(self._layers) == self._recent:
             self._merge(self._layers.popleft())
+        if visible.dtype == bool:  # its rim has full weight, and resampling must not draw the occluder into that
+            shown = _spread(visible, patch)
+            patch = np.where(shown, patch, blur_known(patch.astype(np.float32), shown.astype(np.float32), 1))
         visible = visible.astype(np.float32, copy=False)
         layer = self._lay(patch, grey(patch).astype(np.float32), visible, warp, self._total, self._weight)
         for earlier in self._layers:
@@ -156,7 +159,8 @@ class Canvas:
     def _merge(self, oldest: _Layer) -> None:
         picture, weight = self._resample(oldest.patch, oldest.warp) * oldest.gain, oldest.fade * oldest.weight
         kept = np.minimum(self._old_weight, np.maximum(OLD_WEIGHT - weight, 0))
-        self._old = cv2.blendLinear(self._old, picture, kept, weight) if self._old.size else picture
+        part = _spread(weight / (kept + weight + np.float32(1e-9)), picture)
+        self._old = self._old + part * (picture - self._old) if self._old.size else picture
         self._old_weight = kept + weight
 
     def _sum(self) -> None:

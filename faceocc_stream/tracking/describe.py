@@ -1,10 +1,13 @@
 """Puts a track into pictures and plain words, for the console and rendered video."""
 
 from faceocc_stream.faces import grey, share
+from faceocc_stream.identify.enhance import POOR
+from faceocc_stream.identify.evidence import quality, sideways
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.identify.verdict import MIN_WIDTH
 from faceocc_stream.occlusion.fill import fill
 from faceocc_stream.occlusion.prior import FacePrior
+from faceocc_stream.tracking.patches import TURNED
 from faceocc_stream.tracking.track import Track
 from faceocc_stream.tracking.views import TrackView
 
@@ -29,4 +32,9 @@ def _reason(track: Track) -> str:
     if not verdict.last.person_id:
         return "nobody is enrolled"
     unseen = [name for name, gap in GAPS.items() if share(gap & track.seen) < share(gap) / 3]
-    return "like nobody enrolled" + (f"; {unseen[0]} never seen" if unseen else "")
+    lack = f"; {unseen[0]} never seen" if unseen else ""
+    if verdict.outcome == "unknown":
+        return f"like nobody enrolled{lack}"
+    if sideways(verdict.memory) > TURNED**2:
+        return f"turned too far to tell{lack}"
+    return ("too small, dim or blurred to tell" if quality(verdict.memory) < POOR else "not sure enough to tell") + lack

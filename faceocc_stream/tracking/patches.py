@@ -19,6 +19,7 @@ from faceocc_stream.faces import (
     in_picture,
     share,
     similarity,
+    widened,
 )
 from faceocc_stream.settings.options import Stages
 from faceocc_stream.tracking.eraser import Eraser
@@ -31,6 +32,8 @@ DOUBTFUL = 0.4
 TURNED = 0.6
 """So is it about a head that is turned further than this."""
 PLAIN_SCORE = 0.75
+PROFILE_MARGIN = 0.1
+"""A profile is placed less exactly in video than in a photo, and a wider view of it forgives that."""
 NEAR_SIDE, NEAR_WINDOW = 96, similarity(1.5, -15.75 - 9j)
 """The detector's view of a guess: at two thirds of its size, and with a margin."""
 
@@ -75,6 +78,7 @@ class Cutter:
             reading = replace(reading, warp=warp, presence=max(reading.presence, DOUBTFUL), turn=found.turn)
         if reading.presence < min_presence:
             return None
+        reading = replace(reading, warp=widened(reading.warp, reading.turn, PROFILE_MARGIN))
         face, erased = self.eraser.erase(crop(picture, reading.warp), reading.warp)
         inside = in_picture(reading.warp, picture.shape)
         state = reading.warp, reading.presence, reading.turn

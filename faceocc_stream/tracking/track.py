@@ -14,6 +14,7 @@ from faceocc_stream.detect.detectors import Detection
 from faceocc_stream.faces import (
     FACE_WIDTH,
     OVAL,
+    WHOLE,
     Box,
     Face,
     Floats,
@@ -30,6 +31,7 @@ from faceocc_stream.faces import (
 )
 from faceocc_stream.identify.enhance import POOR
 from faceocc_stream.identify.evidence import PROFILE_LOSS, quality
+from faceocc_stream.identify.gaps import WORN, nearest_gap
 from faceocc_stream.identify.look import Look
 from faceocc_stream.identify.verdict import MIN_COVERAGE, MIN_WIDTH, Verdict
 from faceocc_stream.occlusion.fill import fill_colour
@@ -39,7 +41,7 @@ from faceocc_stream.settings.options import Stages
 from faceocc_stream.stitch.canvas import MIN_OVERLAP, Canvas
 from faceocc_stream.stitch.lucas_kanade import IDENTITY, Alignment
 from faceocc_stream.tracking.motion_model import MotionModel
-from faceocc_stream.tracking.patches import Cutter, Patch
+from faceocc_stream.tracking.patches import TURNED, Cutter, Patch
 
 FAINT, PLAIN = 0.002, 0.3
 """Presences: Lucas-Kanade may carry a track on a faint face, but only a plain one is believed without it."""
@@ -73,6 +75,9 @@ RESTING = 0.2
 """In face widths."""
 FULL_WIDTH = 80
 """A wider face is no easier to recognise."""
+PLAIN_FACE, PLAIN_PROFILE = 0.85, 0.6
+"""A face that shows this much is not filled in: the network minds a hand or a fringe less than a guess. For a profile
+less will do, because the prior knows only frontal faces."""
 SPARE = 0.05
 """A canvas that shows no more of the face than this beyond a patch is not worth its blur."""
 
@@ -283,8 +288,12 @@ class Track:
             trust = trust * find_visible(grey(face), prior, belief=trust)
         if self.verdict.looks % 2:  # the network's errors on a mirror image are partly its own
             face, trust, turn = cv2.flip(face, 1), cv2.flip(trust, 1), -turn
-        face = fill_colour(face, trust, prior) if stages.recovery else face
-        return Look(face, trust > 0.5, turn, self.width, self.verdict.memory)
+        visible = trust > 0.5
+        if share(visible) > (PLAIN_PROFILE if abs(turn) > TURNED else PLAIN_FACE) and nearest_gap(visible) not in WORN:
+            visible = WHOLE if nearest_gap(visible) else visible
+        elif stages.recovery:
+            face = fill_colour(face, trust, prior)
+        return Look(face, visible, turn, self.width, self.verdict.memory)
 
     def stitched(self) -> tuple[Face, Floats]:
         """The canvas, aligned as its recent patches are, and how far each of its pixels can be trusted."""

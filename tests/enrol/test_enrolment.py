@@ -146,8 +146,9 @@ def test_a_photo_that_has_lost_its_orientation_is_set_upright(orl, detector, qua
 
 
 def test_a_smeared_night_frame_is_refused_unless_forced(tmp_path, orl, data):
-    smear = cv2.blur(framed(orl[5][0]), (11, 3)) * 0.2 + 50 + np.random.default_rng(0).normal(0, 4, (192, 172))
-    photo = save(tmp_path / "night.png", smear.astype(np.uint8))
+    smear, grain = cv2.blur(framed(orl[5][0]), (11, 3)), np.random.default_rng(0).normal(50, 4, (192, 172))
+    worst, photo = (save(tmp_path / f"{gain}.png", (smear * gain + grain).astype(np.uint8)) for gain in (0.2, 0.4))
+    assert "Refused" in one_line_error(run("enroll", "--data", data, "--name", "Ada", worst), 3)
     line = one_line_error(run("enroll", "--data", data, "--name", "Ada", photo), 3)
     assert "too blurred or grainy (--force enrols it anyway)" in line
     assert run("enroll", "--data", data, "--name", "Ada", photo, "--force").exit_code == 0

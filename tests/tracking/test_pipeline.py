@@ -215,7 +215,7 @@ def test_faces_past_the_limit_are_counted_and_not_tracked():
     )
     line = pipeline([])
     for step in range(5):
-        line.process(Shot(5.0 * step, wall))
+        feed(line, [wall] * 7, 5.0 * step)
     assert len(line.views()) == MAX_TRACKS
     assert line.take_stats().rejected["too_many"]
 
