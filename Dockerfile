@@ -1,6 +1,8 @@
 ARG BASE=python:3.13-slim
 
 FROM ${BASE} AS build
+# PyMaxflow has no wheel for ARM, and is compiled there.
+RUN apt-get update && apt-get install -y --no-install-recommends g++
 COPY pyproject.toml README.md /src/
 COPY faceocc_stream /src/faceocc_stream
 RUN python3 -m venv /opt/faceocc && /opt/faceocc/bin/pip install --no-cache-dir /src

@@ -1,4 +1,4 @@
-# GRAFANA_PASSWORD=... docker compose up -d
+# echo GRAFANA_PASSWORD=... > .env && docker compose up -d
 services:
   faceocc:
     build: .
@@ -27,8 +27,10 @@ services:
     image: grafana/grafana:12.1.0
     restart: unless-stopped
     ports: ["127.0.0.1:3000:3000"]
+    # Grafana would fall back to the password "admin". Asking here keeps the other services' commands from needing it.
+    entrypoint: [sh, -c, ': "$${GF_SECURITY_ADMIN_PASSWORD:?set GRAFANA_PASSWORD in .env}" && exec /run.sh']
     environment:
-      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?choose a password for the user admin}
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-}
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"

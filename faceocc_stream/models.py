@@ -17,6 +17,7 @@ from faceocc_stream.identify.calibration import load_calibration
 from faceocc_stream.identify.features import VERSION, CustomEncoder, Embedder, Encoder, PixelEncoder, SFaceEncoder
 from faceocc_stream.identify.vetting import Measurement, calibrate, measure
 from faceocc_stream.media import orl
+from faceocc_stream.net.addresses import without_logins
 from faceocc_stream.settings.options import Recognition
 
 
@@ -27,17 +28,20 @@ class ModelsUnavailable(FaceoccError):
 @dataclass(frozen=True)
 class ModelFile:
     repository: str
+    revision: str
     name: str
     sha256: str
 
 
 YUNET = ModelFile(
     "opencv/face_detection_yunet",
+    "3cc26e7f1014a5ee5d74a42acee58bafc9d0a310",
     "face_detection_yunet_2023mar_int8bq.onnx",
     "49f000ec501fef24739071fc7e68267d32209045b6822c0c72dce1da25726f10",
 )
 SFACE = ModelFile(
     "opencv/face_recognition_sface",
+    "3d7082438a6e4551e840c9b2bb60b71e8da4b524",
     "face_recognition_sface_2021dec_int8bq.onnx",
     "fb143eea07838aa532d1c95df5f69899974ea0140e1fba05e94204be13ed74ee",
 )
@@ -46,7 +50,9 @@ WAY_OUT = f"put {YUNET.name} and {SFACE.name} in a folder and name it in FACEOCC
 
 def locate(file: ModelFile, folder: Path | None) -> Path:
     """The checked file, from `folder` if there is one, and otherwise from the hub's cache or the hub."""
-    path = folder / file.name if folder else _download(file)
+    if not folder:
+        return _from_hub(file)
+    path = folder / file.name
     if not path.is_file():
         raise ModelsUnavailable(f"{path} is missing: {WAY_OUT}")
     if digest(path) != file.sha256:
@@ -59,18 +65,33 @@ def digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _download(file: ModelFile) -> Path:
+def _from_hub(file: ModelFile) -> Path:
+    """A sound file in the cache is used without a word to the hub, and a damaged one is fetched again."""
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read when the library is imported
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(file.repository, file.name)
-    if isinstance(cached, str):
-        return Path(cached)  # hf_hub_download would ask the hub for news at every start
+    cached = try_to_load_from_cache(file.repository, file.name, revision=file.revision)
+    if isinstance(cached, str) and digest(Path(cached)) == file.sha256:
+        return Path(cached)
     try:
-        return Path(hf_hub_download(file.repository, file.name, token=False))
+        fetched = hf_hub_download(
+            file.repository, file.name, revision=file.revision, force_download=isinstance(cached, str), token=False
+        )
     except Exception as error:  # the library raises its own errors, its HTTP client's and the system's
-        cause = type(error).__name__
+        cause = _cause(error)
         raise ModelsUnavailable(f"cannot download {file.name} from huggingface.co ({cause}): {WAY_OUT}") from None
+    if digest(path := Path(fetched)) != file.sha256:
+        raise ModelsUnavailable(f"{file.name} arrived from huggingface.co with the wrong SHA-256: {WAY_OUT}")
+    return path
+
+
+def _cause(error: BaseException) -> str:
+    """The hub's answer, or else the first error of the chain. The library wraps most in one that says nothing."""
+    while getattr(error, "response", None) is None and error.__cause__:
+        error = error.__cause__
+    if (response := getattr(error, "response", None)) is not None:
+        return f"it answers {response.status_code} {response.reason_phrase}"
+    return without_logins(str(error).partition("\n")[0]) or type(error).__name__
 
 
 def require(recognition: Recognition) -> None:

@@ -4,6 +4,7 @@ import fcntl
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections import deque
@@ -36,12 +37,15 @@ class Child(Generic[Item, Result]):
     """
 
     def __init__(self, work: Callable[[Item, Advance], Result], title: str) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would inherit the locks of the networks' threads
-        self._pipe, theirs = context.Pipe()
+        self._pipe, theirs = multiprocessing.Pipe()
         self._unsent: list[object] = [work]
-        with theirs:
-            self._process = context.Process(target=_serve, args=(theirs, title), daemon=True)
-            self._process.start()
+        # A fork would inherit the locks of the networks' threads, and multiprocessing's spawn enters the working
+        # folder anew, which another user's private one forbids.
+        lifeline, self._lifeline = multiprocessing.Pipe(duplex=False)
+        with theirs, lifeline:
+            ends = theirs.fileno(), lifeline.fileno()
+            code = f"import sys; sys.path[:] = {sys.path!a}; from {__name__} import serve; serve(*{(*ends, title)!a})"
+            self._process = subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.DEVNULL, pass_fds=ends)
 
     def __call__(self, item: Item, advance: Advance = lambda amount: None) -> Result:
         """Raises what `work` raised, or `ChildDied`."""
@@ -52,7 +56,9 @@ class Child(Generic[Item, Result]):
             while (answer := self._pipe.recv())[0] == "progress":
                 advance(answer[1])
         except (OSError, EOFError):
-            raise ChildDied("a worker process died, perhaps for lack of memory: try fewer with --jobs") from None
+            status = self._process.wait()
+            cause = ", perhaps for lack of memory: try fewer with --jobs" if status == -9 else f" with status {status}"
+            raise ChildDied(f"a worker process died{cause}") from None
         if answer[0] == "error":
             raise answer[1]
         result: Result = answer[1]
@@ -61,14 +67,17 @@ class Child(Generic[Item, Result]):
     def close(self) -> None:
         """End the process at once. A call that waits for it raises `ChildDied`."""
         self._process.kill()
-        self._process.join()
+        self._process.wait()
+        self._lifeline.close()
 
 
-def _serve(pipe: Connection, title: str) -> None:
+def serve(descriptor: int, lifeline: int, title: str) -> None:
+    """A `Child`'s own side."""
     setproctitle(f"faceocc {title}")
     for number in (signal.SIGINT, signal.SIGHUP):  # they reach the whole group, and the parent answers them
         signal.signal(number, signal.SIG_IGN)
-    die_with_parent()
+    die_with(lifeline)
+    pipe = Connection(descriptor)
     with suppress(EOFError, ConnectionError):
         work: Callable[[Any, Advance], Any] = pipe.recv()
         while True:
@@ -78,12 +87,12 @@ def _serve(pipe: Connection, title: str) -> None:
                 pipe.send(("error", error))
 
 
-def die_with_parent() -> None:
-    """Have the kernel kill this process when its parent's end of a pipe closes, even if it is hung by then."""
-    if sys.platform == "linux" and (parent := multiprocessing.parent_process()):
-        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+def die_with(lifeline: int) -> None:
+    """Have the kernel kill this process when its parent's end of this pipe closes, even if it is hung by then."""
+    if sys.platform == "linux":
+        fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def cores() -> int:

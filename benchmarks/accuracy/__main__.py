@@ -43,17 +43,9 @@ def _unseen(yardstick: Yardstick) -> Iterator[Path]:
 
 
 def _row(label: str, score: dict[str, Any]) -> list[object]:
-    unknown = f"{score['called_unknown']} of {score['known']}"
+    enrolled = score["named_pct"], score["misnamed"], f"{score['called_unknown']} of {score['known']}"
     strangers = f"{score['strangers_named']} of {score['strangers']}", score["strangers_told"]
-    return [
-        label,
-        score["named_pct"],
-        score["misnamed"],
-        unknown,
-        *strangers,
-        score["median_delay_s"],
-        score["repeats"],
-    ]
+    return [label, *enrolled, *strangers, score["median_delay_s"], score["repeats"]]
 
 
 def _scenes(yardstick: Yardstick, title: str, videos: Iterable[Path]) -> None:

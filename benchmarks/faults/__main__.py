@@ -7,13 +7,17 @@ from pathlib import Path
 
 import click
 
-from benchmarks.faults import cameras, kills, leaks, start
+from benchmarks.faults import cameras, kills, leaks, mishaps, start
 from benchmarks.faults.site import Site
 
 PARTS = {
     "start": start.measure,
     "cameras": cameras.measure,
     "kills": kills.measure,
+    "clock": mishaps.clock,
+    "disk": mishaps.disk,
+    "swaps": mishaps.swaps,
+    "forget": mishaps.forget,
     "reconnects": leaks.reconnects,
     "soak": leaks.soak,
 }

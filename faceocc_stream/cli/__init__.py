@@ -6,11 +6,15 @@ Those modules import their heavy dependencies inside the command's body, which k
 import importlib
 import os
 import pkgutil
+import signal
+import sys
+from functools import partial
 from typing import Any
 
 import click
 
 from faceocc_stream.errors import FaceoccError
+from faceocc_stream.net.addresses import without_logins
 
 
 class Commands(click.Group):
@@ -29,6 +33,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has left
+        except click.UsageError as error:
+            if (hidden := without_logins(error.format_message())) == error.format_message():
+                raise
+            raise click.UsageError(hidden, error.ctx) from None  # it quotes a stray argument
         except (FaceoccError, OSError) as error:
             raise click.ClickException(str(error)) from None
 
@@ -38,6 +46,10 @@ class Commands(click.Group):
 def main() -> None:
     """Name enrolled people on camera, even when no single frame shows the whole face."""
     use_one_thread()
+    for number in (signal.SIGTERM, signal.SIGHUP):  # so that drafts and temporary folders are removed
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+            click.get_current_context().call_on_close(partial(signal.signal, number, signal.SIG_DFL))
 
 
 def use_one_thread() -> None:

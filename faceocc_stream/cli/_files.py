@@ -71,9 +71,11 @@ def say(line: str, *, err: bool = True) -> None:
 
 def require_paths(paths: tuple[Path, ...]) -> None:
     """Stop before any work is done if one is missing."""
+    from faceocc_stream.net.addresses import without_logins
+
     for path in paths:
         if not path.exists():
-            raise FaceoccError(f"{path}: no such file or folder")
+            raise FaceoccError(f"{without_logins(str(path))}: no such file or folder")
 
 
 def has_database(data: Path) -> bool:

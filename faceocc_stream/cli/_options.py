@@ -1,6 +1,8 @@
 """The options that several commands share. Pass their values to `config.load_config`."""
 
+import re
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import click
@@ -22,10 +24,12 @@ data_option = click.option(
 
 
 def _camera_table(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    from faceocc_stream.net.addresses import without_logins
+
     cameras: dict[str, str] = {}
     for pair in pairs:
         name, equals, url = pair.partition("=")
-        if not equals or "://" in name:
+        if not equals or (name.split() == [name] and without_logins(f"{name}=") != f"{name}=") or "://" in name:
             raise click.ClickException("--camera takes NAME=URL, as in door=rtsp://192.168.1.20/stream")
         if name in cameras:
             raise click.ClickException(f"two cameras are named {name}")
@@ -47,7 +51,12 @@ def hide_passwords() -> None:
     """Take camera URLs off the command line, which every user can read, and which Python and Ray pass on."""
     from setproctitle import setproctitle
 
-    shown = [word.partition("://")[0] + "://***" if "://" in word and "=" in word else word for word in sys.argv]
+    shown = [
+        re.sub(r"(?s)^((?:--camera=)?[\w -]*=)?.*", r"\1***", word, count=1)
+        if before == "--camera" or word.startswith("--camera=")
+        else word
+        for before, word in pairwise(["", *sys.argv])
+    ]
     if shown != sys.argv:
         sys.argv[:] = shown
         setproctitle(" ".join(["faceocc", *shown[1:]]))

@@ -15,7 +15,8 @@ from faceocc_stream.errors import FaceoccError
 def command(file: Path, force: bool, config_file: Path | None, data: Path | None) -> None:
     """Save the gallery and the journal to FILE. The daemon can keep running.
 
-    The file holds faces: only its owner can read it. Tokens, keys and snapshots are left out.
+    The file holds faces: only its owner can read it. Tokens, keys and snapshots are left out. So are damaged
+    events, and then the exit status is 3.
     """
     from faceocc_stream.settings.config import load_config
     from faceocc_stream.store.backup import back_up, open_backup
@@ -30,7 +31,10 @@ def command(file: Path, force: bool, config_file: Path | None, data: Path | None
     if file.exists() and not force:
         raise FaceoccError(f"{file} exists: choose another name, or add --force to replace it")
     with existing_database(folder) as connection:
-        back_up(connection, file)
+        damaged = back_up(connection, file)
     with open_backup(file) as backup:
         people = count(len(Gallery(backup).people()), "person", "people")
     click.echo(f"Saved {people} and the journal to {click.format_filename(file)} ({file.stat().st_size / 1e6:.1f} MB).")
+    if damaged:
+        click.echo(f"Warning: {count(damaged, 'damaged event')} of the journal could not be saved.", err=True)
+        raise click.exceptions.Exit(3)

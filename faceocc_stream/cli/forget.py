@@ -17,15 +17,23 @@ def command(name: str, config_file: Path | None, data: Path | None) -> None:
     running daemon stops naming them. Backups still hold them, but `faceocc restore` will leave them out.
     """
     from faceocc_stream.settings.config import load_config
-    from faceocc_stream.store.erasure import empty_log
+    from faceocc_stream.store import audit, erasure
     from faceocc_stream.store.gallery import Gallery, NotFound
 
     with existing_database(load_config(config_file, {"data": data}).data) as connection:
         gallery = Gallery(connection)
+        former = gallery.former(name)
         try:
             person = gallery.find(name)
         except NotFound:
-            empty_log(connection)  # finishes an earlier attempt that was cut short
-            raise
-        gallery.forget(person.person_id)
-    click.echo(f"Forgot {person.name} ({person.person_id}) and erased {count(len(person.photos), 'photo')}.")
+            if not former:
+                erasure.empty_log(connection)  # an earlier attempt may have been cut short
+                for person_id in audit.forgotten(connection)[-1:]:
+                    erasure.wipe(connection, person_id)
+                raise
+        else:
+            gallery.forget(person.person_id)
+            click.echo(f"Forgot {person.name} ({person.person_id}) and erased {count(len(person.photos), 'photo')}.")
+        for person_id in former:
+            gallery.forget(person_id)
+            click.echo(f"Forgot {person_id}, who was no longer in the gallery.")

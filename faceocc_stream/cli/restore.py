@@ -21,15 +21,25 @@ def command(file: Path, force: bool, config_file: Path | None, data: Path | None
     from faceocc_stream.settings.config import load_config
     from faceocc_stream.store.backup import open_backup, restore
     from faceocc_stream.store.database import FILE_NAME, opened
+    from faceocc_stream.store.erasure import LIST_NAME
+    from faceocc_stream.store.gallery import Gallery
 
     folder = load_config(config_file, {"data": data}).data
     if file.resolve() == (folder / FILE_NAME).resolve():
         raise FaceoccError(f"{file} is the database itself, not a backup")
     with open_backup(file) as backup, opened(folder) as connection:
+        unlisted = not (folder / LIST_NAME).exists() and not Gallery(connection).revision()
         done = restore(connection, backup, may_drop=force)
     events = " and the journal." if done.journal else ". The journal keeps its own events."
     click.echo(f"Restored {count(done.people, 'person', 'people')}{events}")
     if done.forgotten:
         click.echo(f"Left out {count(done.forgotten, 'person', 'people')}, forgotten since the backup.")
     if done.dropped:
-        click.echo(f"Removed, as the backup lacks them: {', '.join(done.dropped)}.")
+        names = ", ".join(sorted(person.name for person in done.dropped))
+        click.echo(f"Removed, as the backup lacks them: {names}. Their events stay until you `faceocc forget` them.")
+    if unlisted:
+        click.echo(
+            f"Warning: {folder} had no {LIST_NAME}, so anyone who was forgotten after this backup is enrolled again. "
+            "If the old data folder has that file, copy it here and restore again.",
+            err=True,
+        )

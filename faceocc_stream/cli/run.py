@@ -43,6 +43,8 @@ def command(config_file: Path | None, **flags: object) -> None:
     source = SettingsSource(config_file, flags)
     config = source.load()
     config.check_exposure()
+    if not os.access(Path.cwd(), os.X_OK):  # as under sudo from a private home. Workers would fail to enter it
+        os.chdir("/")
 
     with closing(_placement(config.ray)) as placement:
         from faceocc_stream.daemon.run import run

@@ -14,16 +14,13 @@ from faceocc_stream.cli._options import config_option, data_option
 def command(read_only: bool, rotate: bool, link: bool, config_file: Path | None, data: Path | None) -> None:
     """Print the token for the console and its API."""
     from faceocc_stream.errors import FaceoccError
-    from faceocc_stream.net.addresses import HostPort
     from faceocc_stream.net.tokens import read_token, rotate_token
     from faceocc_stream.settings.config import load_config
+    from faceocc_stream.store.folder.claim import running_daemon
 
     config = load_config(config_file, {"data": data})
     if not config.data.is_dir():
         raise FaceoccError(f"there is no data folder {config.data}: start `faceocc run` first, or give its --data")
     token = (rotate_token if rotate else read_token)(config.data, "read" if read_only else "admin")
-    host = config.http.host
-    if host in ("0.0.0.0", "::"):
-        host = next(iter(config.console.hosts), "localhost")
-    origin = config.tls.proxy or f"http{'s' if config.tls.certificate else ''}://{HostPort(host, config.http.port)}"
-    click.echo(f"{origin}/#token={token}" if link else token)
+    origin = notes.console if (notes := running_daemon(config.data)) else ""
+    click.echo(f"{origin or config.console_origin}/#token={token}" if link else token)

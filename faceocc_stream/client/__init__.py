@@ -146,7 +146,7 @@ class Client:
             if self._heard_s and time.monotonic() - self._heard_s > SILENT_S:
                 self._heard_s = None
                 silent = self._endpoints.replay if follower.behind else self._endpoints.events
-                log.warning("no word from %s: is `faceocc run` running there, and does it need keys?", silent)
+                log.warning("no word from %s: is `faceocc run` there, and does it admit this user or key?", silent)
             return None
         if not isinstance(item := follower.ready.popleft(), Gap):
             self.position = Position(item.epoch, item.seq)

@@ -58,9 +58,12 @@ def rename(context: Shared, database: Database, person_id: str, body: Name) -> P
 @router.delete("/people/{person_id}", status_code=204)
 async def forget(context: Shared, database: Database, person_id: str) -> None:
     """Erase a person for good, as `faceocc forget` does."""
-    await asyncio.to_thread(Gallery(database, "console").forget, person_id)
-    context.recent.clear()
-    context.daemon.gallery_changed()
+    gallery = Gallery(database, "console")
+    try:
+        await asyncio.to_thread(lambda: gallery.forget(gallery.person(person_id).person_id))
+    finally:  # they may be gone, and only not yet wiped
+        context.recent.clear()
+        context.daemon.gallery_changed()
 
 
 @router.delete("/people/{person_id}/photos/{photo_id}", status_code=204)

@@ -1,14 +1,10 @@
 """The daemon from start to stop: take the folder and the ports, run the parts, and end them in order."""
 
 import asyncio
-import fcntl
 import logging
-import os
 import signal
 import sqlite3
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
+from contextlib import ExitStack, closing, suppress
 
 from faceocc_stream import models
 from faceocc_stream.console.app import create_console
@@ -18,6 +14,7 @@ from faceocc_stream.net import tokens
 from faceocc_stream.service import logs, systemd
 from faceocc_stream.service.metrics import Metrics
 from faceocc_stream.service.placement.places import Placement
+from faceocc_stream.service.publish.database_watch import DatabaseWatch
 from faceocc_stream.service.publish.publisher import Publisher
 from faceocc_stream.service.publish.sockets import EventSockets, listen_on
 from faceocc_stream.service.supervise.gallery_feed import GalleryFeed
@@ -26,6 +23,7 @@ from faceocc_stream.service.supervise.settings import Settings
 from faceocc_stream.service.supervise.supervisor import Supervisor
 from faceocc_stream.settings.config import Config
 from faceocc_stream.store import database
+from faceocc_stream.store.folder.claim import Claim
 
 log = logging.getLogger(__name__)
 
@@ -34,13 +32,14 @@ def run(config: Config, source: SettingsSource, placement: Placement) -> None:
     """Serve until SIGTERM or SIGINT."""
     logs.set_up(config.log_format)
     settings = Settings.of(config)
-    models.require(config.recognition)
+    with systemd.taking_time():
+        models.require(config.recognition)
     try:
         asyncio.run(_serve(settings, source, placement))
     except* FaceoccError as errors:
         raise errors.exceptions[0] from None
     except* sqlite3.DatabaseError as errors:
-        raise FaceoccError(f"{config.data / database.FILE_NAME}: {errors.exceptions[0]}") from None
+        raise FaceoccError(database.explained(config.data, errors.exceptions[0])) from None
 
 
 async def _serve(settings: Settings, source: SettingsSource, placement: Placement) -> None:
@@ -51,12 +50,13 @@ async def _serve(settings: Settings, source: SettingsSource, placement: Placemen
     with ExitStack() as stack:
         console_socket = stack.enter_context(listen_on(config.http))
         metrics_socket = config.metrics and stack.enter_context(listen_on(config.metrics))
-        sockets = stack.enter_context(closing(EventSockets(config.events, config.curve)))
-        feed = stack.enter_context(closing(GalleryFeed(config, metrics)))
-        stack.enter_context(_sole_daemon(config.data))
+        sockets = stack.enter_context(closing(EventSockets(config)))
+        claim = stack.enter_context(closing(_claim(config)))
+        watch = stack.enter_context(closing(DatabaseWatch(config.data, claim)))
         for role in tokens.ROLES:
             tokens.read_token(config.data, role)
-        publisher = stack.enter_context(closing(Publisher(config, sockets, metrics)))
+        publisher = stack.enter_context(closing(Publisher(config, sockets, metrics, claim, watch)))
+        feed = stack.enter_context(closing(GalleryFeed(config, metrics)))
         async with asyncio.TaskGroup() as tasks:
             supervisor = Supervisor(settings, placement, publisher, feed, metrics, tasks)
             servers = [Server(application(supervisor, metrics, create_console(supervisor)), console_socket, config.tls)]
@@ -65,9 +65,10 @@ async def _serve(settings: Settings, source: SettingsSource, placement: Placemen
             loop.add_signal_handler(signal.SIGHUP, _hang_up, reload, servers[0])
             for server in servers:
                 tasks.create_task(server.listen())
-            events = [tasks.create_task(work) for work in (publisher.publish(), publisher.tidy(), publisher.replay())]
+            road = publisher.publish(), publisher.tidy(), publisher.replay(), sockets.admit()
+            events = [tasks.create_task(work) for work in road]
             chores = supervisor.staff(), supervisor.follow(source, reload), supervisor.meter(), feed.follow()
-            others = [tasks.create_task(work) for work in (*chores, _announce(supervisor))]
+            others = [tasks.create_task(work) for work in (*chores, _announce(supervisor), _halt(publisher, stop))]
 
             await stop.wait()
             systemd.notify("STOPPING=1")
@@ -82,7 +83,24 @@ async def _serve(settings: Settings, source: SettingsSource, placement: Placemen
             await supervisor.abandon()
             for task in events:
                 task.cancel()
+    if watch.lost:
+        raise FaceoccError(f"stopped, because {config.data / database.FILE_NAME} was moved or replaced: start again")
     log.info("stopped")
+
+
+def _claim(config: Config) -> Claim:
+    database.make_folder(config.data)
+    claim, path = Claim(config.data), config.data / database.FILE_NAME
+    if claim.notes.vanished and not path.exists():  # a service manager would start again at once, with nobody enrolled
+        claim.close()
+        raise FaceoccError(f"{path} was taken from under the daemon: put it back, or run `faceocc restore` or `enroll`")
+    claim.notes.console = config.console_origin
+    return claim
+
+
+async def _halt(publisher: Publisher, stop: asyncio.Event) -> None:
+    await publisher.lost.wait()
+    stop.set()
 
 
 async def _announce(supervisor: Supervisor) -> None:
@@ -101,17 +119,3 @@ def _hang_up(reload: asyncio.Event, server: Server) -> None:
         server.load_certificate()
     except FaceoccError as error:
         log.error("the old certificate stays: %s", error)
-
-
-@contextmanager
-def _sole_daemon(data: Path) -> Iterator[None]:
-    """Two daemons on one journal would each publish only a part of it."""
-    descriptor = os.open(data / "daemon.lock", os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise FaceoccError(f"another `faceocc run` is using {data}") from None
-        yield
-    finally:
-        os.close(descriptor)

@@ -23,6 +23,8 @@ MAX_VIDEO_PIXELS = 36_000_000
 """A little above 8K."""
 PIXEL_GUARD = {"max_pixels": str(2 * MAX_VIDEO_PIXELS)}
 """The option that stops FFmpeg from allocating a frame far past the limit, in probing and in decoding."""
+OPENING = {**PIXEL_GUARD, "correct_ts_overflow": "0"}
+"""FFmpeg would take a reset of an MPEG-TS clock for an overflow, and add 26 hours. `Clock` mends both."""
 USUAL_STEP_S = 1 / 25
 """Between two frames of a stream that says nothing about its timing."""
 SMEAR_S = 2.0
@@ -260,7 +262,7 @@ def read_file(file: Path | BinaryIO) -> Iterator[Recording]:
     # and an uploaded one off the disk.
     source, protocols = (f"file:{file}", "file") if isinstance(file, Path) else (file, "none")
     try:
-        container = av.open(source, "r", options={"protocol_whitelist": protocols, **PIXEL_GUARD})
+        container = av.open(source, "r", options={"protocol_whitelist": protocols, **OPENING})
     except OSError as error:
         raise FaceoccError(str(error.strerror).lower()) from None
     except av.FFmpegError:

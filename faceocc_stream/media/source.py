@@ -15,7 +15,7 @@ from av.format import Flags
 
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.events import CameraState
-from faceocc_stream.media.decode import PIXEL_GUARD, USUAL_STEP_S, Clock, Decoder, Frame, video_stream
+from faceocc_stream.media.decode import OPENING, USUAL_STEP_S, Clock, Decoder, Frame, video_stream
 from faceocc_stream.net.addresses import CameraUrl
 
 OPEN_TIMEOUT_S = 6.0
@@ -54,7 +54,7 @@ class CameraFault(FaceoccError):
 @contextmanager
 def open_camera(url: CameraUrl, ffmpeg: Mapping[str, str | int] | None = None) -> Iterator[InputContainer]:
     """Connect to a camera that has video, or raise `CameraFault`."""
-    options = {**_OPTIONS[url.kind], **PIXEL_GUARD, **{key: str(value) for key, value in (ffmpeg or {}).items()}}
+    options = {**_OPTIONS[url.kind], **OPENING, **{key: str(value) for key, value in (ffmpeg or {}).items()}}
     fault, began_s = None, time.monotonic()
     try:
         container = av.open(
@@ -83,6 +83,8 @@ def _fault(error: av.FFmpegError, url: CameraUrl, took_s: float) -> CameraFault:
         return CameraFault("not_found", f"{url} has no stream at that path")
     if took_s >= OPEN_TIMEOUT_S:  # FFmpeg has several errors for that
         return CameraFault("unreachable", f"{url} did not answer in {OPEN_TIMEOUT_S:.0f} s")
+    if not url.understood and error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+        return CameraFault("not_found", "no such file, and no URL either, which would start like rtsp:// or http://")
     if error.errno == errno.ENOENT:
         return CameraFault("not_found", f"{url}: no such {'device' if url.kind == 'device' else 'file'}")
     if url.kind == "rtsp" and isinstance(error, av.InvalidDataError | EOFError):

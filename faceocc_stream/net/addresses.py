@@ -1,6 +1,7 @@
 """Camera URLs, which hold passwords, and the addresses that the daemon listens on."""
 
 import ipaddress
+import os
 import re
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
@@ -9,6 +10,9 @@ from urllib.parse import quote, unquote, urlsplit
 Kind = Literal["rtsp", "http", "device", "file"]
 _KINDS: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
 _MAX_LOGIN = 127  # FFmpeg cuts a longer "user:password" short without a word
+_HOST = re.compile(r"(?:[\w.-]+|\[[\w:.%]+\])(?::\d*)?")
+_DEVICE = re.compile(r"/dev/(?:video\d+|v4l/[\w./:-]+)")
+_MAY_HOLD_LOGIN = re.compile(r"\S*(?::\S*@|://|\?\S*=|(?i:pass(?:word|wd)?|pwd)=)\S*")
 _HOST_THEN_PATH = re.compile(r"(?:^|@)(?:[\w.-]+:\d+|\d+(?:\.\d+){3}|\[[\w:]+\](?::\d+)?)/")
 
 
@@ -22,6 +26,8 @@ class CameraUrl:
     path: str = field(repr=False)
     username: str = field(default="", repr=False)
     password: str = field(default="", repr=False)
+    understood: bool = field(default=True, repr=False, compare=False)
+    """False for a path at which nothing is. That may be a mistyped URL, so it is never shown."""
 
     @classmethod
     def parse(cls, text: str) -> "CameraUrl":
@@ -33,10 +39,10 @@ class CameraUrl:
         if not marked:
             if re.match(r"(?i)(rtsps?|https?):|[^/@:]+:.*@", text):
                 raise ValueError("the URL must start with rtsp://, rtsps://, http:// or https://")
-            return cls("", "", text)
+            return cls._local(text)
         scheme = scheme.lower()
         if scheme == "file":
-            return cls("", "", unquote(rest))
+            return cls._local(unquote(rest))
         if scheme not in _KINDS:
             raise ValueError("the URL must be rtsp, rtsps, http or https, or the path of a file or a V4L2 device")
         login, _, rest = rest.rpartition("@")
@@ -45,13 +51,17 @@ class CameraUrl:
         host = re.split(r"[/?#]", rest, maxsplit=1)[0]
         try:
             parts = urlsplit(f"//{host}")
-            valid = bool(parts.hostname) and parts.port != 0 and " " not in host
+            valid = bool(parts.hostname) and parts.port != 0 and _HOST.fullmatch(host) is not None
         except ValueError:
             valid = False
         if not valid:
             raise ValueError("the URL's host or port is not valid")
         username, _, password = login.partition(":")
         return cls(scheme, host, rest[len(host) :]).with_login(_decoded(username), _decoded(password))
+
+    @classmethod
+    def _local(cls, path: str) -> "CameraUrl":
+        return cls("", "", path, understood=os.path.lexists(path) or _DEVICE.fullmatch(path) is not None)
 
     def with_login(self, username: str, password: str) -> "CameraUrl":
         changed = replace(self, username=username, password=password)
@@ -71,16 +81,23 @@ class CameraUrl:
 
     def secrets(self) -> set[str]:
         """Every spelling of the password that a message could hold."""
-        in_path = re.findall(r"(?i)(?:pass(?:word|wd)?|pwd|pw|token)=([^&]+)", self.path) if self.scheme else []
+        in_path = re.findall(r"(?i)(?:pass(?:word|wd)?|pwd|pw|token)=([^&]+)", self.path)
         spellings = {self.password, quote(self.password, safe=""), repr(self.password)[1:-1], *in_path}
         return spellings - {""}
 
     def __str__(self) -> str:
-        return f"{self.scheme}://{self.host}" if self.scheme else self.path
+        if self.scheme:
+            return f"{self.scheme}://{self.host}"
+        return self.path if self.understood else "its source, which is not shown in case it holds a password"
 
     @property
     def _login(self) -> str:
         return quote(self.username, safe="") + (f":{quote(self.password, safe='')}" if self.password else "")
+
+
+def without_logins(text: str) -> str:
+    """For an error that quotes what was typed: each word that may be a camera's URL is replaced."""
+    return _MAY_HOLD_LOGIN.sub("***", text)
 
 
 def _decoded(typed: str) -> str:

@@ -40,6 +40,8 @@ def key_pair(path: Path) -> tuple[bytes, bytes]:
 def _load(path: Path) -> tuple[bytes, bytes | None]:
     if not path.is_file():
         raise FaceoccError(f"{path}: no such key file")
+    if not os.access(path, os.R_OK):
+        raise FaceoccError(f"user {os.getuid()} may not read {path}: give the file to them, or run `keygen` as them")
     try:
         public, secret = zmq.auth.load_certificate(path)
         if all(len(z85.decode(key)) == 32 for key in (public, secret) if key is not None):

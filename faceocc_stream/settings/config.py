@@ -3,6 +3,7 @@
 import difflib
 import json
 import os
+import re
 import tomllib
 import unicodedata
 from collections import Counter
@@ -126,6 +127,8 @@ class Console(Options):
 class Config(Options):
     data: Path = Field(default_factory=lambda: platformdirs.user_data_path("faceocc"))
     events: Annotated[str, AfterValidator(lambda text: Endpoints.parse(text).events)] = "tcp://127.0.0.1:5556"
+    events_group: str | int | None = None
+    """The group whose members may subscribe without keys. Unset, it is the daemon's own."""
     http: Annotated[Address, NoDecode] = HostPort("127.0.0.1", 8750)
     metrics: Annotated[Address | None, NoDecode] = None
     """A second address, which serves `/metrics` and `/healthz` and nothing else."""
@@ -151,6 +154,12 @@ class Config(Options):
                 if count > 1:
                     raise ValueError(f"two cameras are named {name}")
         return value
+
+    @property
+    def console_origin(self) -> str:
+        """Where a browser finds the console."""
+        host = next(iter(self.console.hosts), "localhost") if self.http.host in ("0.0.0.0", "::") else self.http.host
+        return self.tls.proxy or f"http{'s' if self.tls.certificate else ''}://{HostPort(host, self.http.port)}"
 
     def check_exposure(self) -> None:
         """Refuse to listen beyond loopback in the clear."""
@@ -209,8 +218,11 @@ def _read_text(path: Path) -> str:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = _read_text(path)
+    if not text.strip("\0 \t\r\n") and path.is_file():  # with the defaults, retention could delete events
+        raise FaceoccError(f"{path} is empty, as a failed save leaves it: for the defaults, write a # in it")
     try:
-        return tomllib.loads(_read_text(path))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", text))
     except ValueError as error:
         raise FaceoccError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:

@@ -2,12 +2,10 @@
 
 import difflib
 import json
-import os
 import sqlite3
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -15,16 +13,21 @@ from ulid import ULID
 
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.faces import Floats, Image
-from faceocc_stream.store import erasure, journal
+from faceocc_stream.store import audit, dropped, erasure
+from faceocc_stream.store.audit import Action, AuditEntry
 from faceocc_stream.store.changes import Changes, Enrolled, Roster
-from faceocc_stream.store.database import transaction
 from faceocc_stream.store.names import clean_name
+from faceocc_stream.store.transactions import transaction
 
 if TYPE_CHECKING:
     from faceocc_stream.identify.features import Encoder
 
-Action: TypeAlias = Literal["enrolled", "photo_added", "photo_removed", "renamed", "forgotten", "restored", "dropped"]
-"""`restored` and `dropped` are what a restore does to those in the backup and to those not in it."""
+
+_SOUND = (
+    "encoder = ? AND typeof(data) = 'blob' AND CASE WHEN json_valid(shape) THEN "
+    "length(data) = 4 * json_extract(shape, '$[0]') * coalesce(json_extract(shape, '$[1]'), 1) END"
+)
+"""Damaged features count as lacking, and are made again."""
 
 
 class NotFound(FaceoccError):
@@ -53,20 +56,12 @@ class Portrait:
     """These two say how well it can be expected to match. They are not stored."""
 
 
-@dataclass(frozen=True)
-class AuditEntry:
-    time: str
-    action: Action
-    person_id: str
-    actor: str
-
-
 class Gallery:
     """Each change is one transaction with its line in the audit log, which names `actor` as its maker."""
 
     def __init__(self, connection: sqlite3.Connection, actor: str | None = None) -> None:
         self._db = connection
-        self._actor = actor or f"uid {os.getuid()}"
+        self._actor = actor or audit.this_user()
 
     def people(self, *, name: str | None = None, person_id: str | None = None) -> list[Person]:
         """Everyone, by name, or just the one with this `name` or `person_id`."""
@@ -102,6 +97,11 @@ class Gallery:
         rows = self._db.execute("SELECT crop FROM photos JOIN people ON people.id = person_id WHERE name = ?", (name,))
         return [_decode(png) for (png,) in rows]
 
+    def damaged(self) -> list[str]:
+        """The names of those with a crop that cannot be read."""
+        rows = self._db.execute("SELECT name, CAST(crop AS BLOB) FROM photos JOIN people ON people.id = person_id")
+        return sorted({name for name, png in rows if not png or _picture(png) is None})
+
     def digests(self, name: str) -> frozenset[str]:
         """Of the files that this person was enrolled from."""
         query = "SELECT digest FROM photos JOIN people ON people.id = person_id WHERE name = ?"
@@ -124,12 +124,12 @@ class Gallery:
                 return
             person_id = found[0].person_id if (found := self.people(name=name)) else str(ULID())
             if not found:
-                self._db.execute("INSERT INTO people VALUES (?, ?, ?)", (person_id, name, _now()))
+                self._db.execute("INSERT INTO people VALUES (?, ?, ?)", (person_id, name, audit.now()))
             for portrait, png in new:
                 photo_id = str(ULID())
                 self._db.execute(
                     "INSERT INTO photos (id, person_id, digest, added, crop) VALUES (?, ?, ?, ?, ?)",
-                    (photo_id, person_id, portrait.digest, _now(), png),
+                    (photo_id, person_id, portrait.digest, audit.now(), png),
                 )
                 self._cache(photo_id, encoder_name, portrait.features)
             self.record("photo_added" if found else "enrolled", person_id)
@@ -156,25 +156,23 @@ class Gallery:
         erasure.empty_log(self._db)
 
     def forget(self, person_id: str) -> None:
-        """Erase a person from the gallery, the snapshots and the journal, down to the bytes of the files."""
-        with transaction(self._db):
-            self.person(person_id)
-            erasure.note_forgotten(self._db, person_id)
-            erasure.erase(self._db, [person_id])
-            journal.redact(self._db, person_id)
+        """Erase a person down to the bytes of the files, whether or not they are still in the gallery."""
+        erasure.forget(self._db, person_id, self._actor)
+        if person_id not in audit.forgotten(self._db):
             self.record("forgotten", person_id)
-        erasure.empty_log(self._db)
+        dropped.strike(self._db, [person_id])
+
+    def former(self, name: str) -> list[str]:
+        """The ids of those with this name or id who were enrolled once, and are no longer."""
+        name = clean_name(name)
+        ids = dropped.named(self._db, name) + [name] * audit.mentions(self._db, name)
+        return [person_id for person_id in ids if not self.people(person_id=person_id)]
 
     def record(self, action: Action, person_id: str) -> None:
-        """Add a line to the audit log, inside the caller's transaction. That also moves the revision on."""
-        self._db.execute(
-            "INSERT INTO audit (time, action, person_id, actor) VALUES (?, ?, ?, ?)",
-            (_now(), action, person_id, self._actor),
-        )
+        audit.record(self._db, action, person_id, self._actor)
 
     def audit(self) -> list[AuditEntry]:
-        rows = self._db.execute("SELECT time, action, person_id, actor FROM audit ORDER BY time, revision")
-        return [AuditEntry(*row) for row in rows]
+        return audit.entries(self._db)
 
     def revision(self) -> int:
         """A number that rises with every change, by any process. Cheap enough to poll."""
@@ -187,7 +185,7 @@ class Gallery:
             "(SELECT person_id, max(revision) AS revision FROM audit WHERE revision > ? GROUP BY person_id) AS changed "
             "LEFT JOIN people ON people.id = changed.person_id "
             "LEFT JOIN photos ON photos.person_id = people.id "
-            "LEFT JOIN features ON photo_id = photos.id AND encoder = ? ORDER BY revision, photos.rowid",
+            f"LEFT JOIN features ON photo_id = photos.id AND {_SOUND} ORDER BY revision, photos.rowid",
             (since, encoder_name),
         )
         people: dict[str, Enrolled] = {}
@@ -204,7 +202,7 @@ class Gallery:
 
     def cache_features(self, encoder: "Encoder", advance: Callable[[int, int], object] | None = None) -> None:
         """Encode the crops that `encoder` has not seen, as after a change of model. `advance` gets (done, total)."""
-        query = "SELECT id FROM photos WHERE NOT EXISTS (SELECT 1 FROM features WHERE photo_id = id AND encoder = ?)"
+        query = f"SELECT id FROM photos WHERE NOT EXISTS (SELECT 1 FROM features WHERE photo_id = id AND {_SOUND})"
         lacking = self._db.execute(query, (encoder.name,)).fetchall()
         for done, (photo_id,) in enumerate(lacking, 1):
             try:
@@ -230,18 +228,17 @@ class Gallery:
 
     def _cache(self, photo_id: str, encoder_name: str, features: Floats) -> None:
         self._db.execute(
-            "INSERT OR IGNORE INTO features (photo_id, encoder, shape, data) "
-            "SELECT id, ?, ?, ? FROM photos WHERE id = ?",
+            "REPLACE INTO features (photo_id, encoder, shape, data) SELECT id, ?, ?, ? FROM photos WHERE id = ?",
             (encoder_name, json.dumps(features.shape), features.astype("<f4").tobytes(), photo_id),
         )
 
 
+def _picture(png: bytes) -> Image | None:
+    return cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+
+
 def _decode(png: bytes) -> Image:
-    crop = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+    crop = _picture(png)
     if crop is None:
         raise FaceoccError("a crop in the gallery is damaged: restore a backup")
     return crop
-
-
-def _now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

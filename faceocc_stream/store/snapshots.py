@@ -1,5 +1,6 @@
 """Pictures of tracks, kept only where the operator has asked for them."""
 
+import math
 import sqlite3
 from collections.abc import Sequence
 
@@ -30,8 +31,13 @@ def among(connection: sqlite3.Connection, tracks: Sequence[str]) -> set[str]:
     return {track for track in set(tracks) if connection.execute(query, (track,)).fetchone()}
 
 
-def expire(connection: sqlite3.Connection, days: float, now: float) -> None:
-    """Delete the pictures older than `days`, a few at a time so that events never wait long."""
+def expire(connection: sqlite3.Connection, days: float, earliest: float, latest: float) -> None:
+    """Delete the pictures older than `days` at the `earliest` that it may be now. Those of the future count as new.
+
+    A few go at a time, so that events never wait long.
+    """
+    if connection.execute("SELECT 1 FROM snapshots WHERE taken > ?", (latest + 1,)).fetchone():
+        connection.execute("UPDATE snapshots SET taken = ?1 WHERE taken > ?1", (latest,))
     query = "DELETE FROM snapshots WHERE rowid IN (SELECT rowid FROM snapshots WHERE taken <= ? LIMIT 200)"
-    while connection.execute(query, (now - days * 86400,)).rowcount:
+    while connection.execute(query, (earliest - days * 86400 if days else math.inf,)).rowcount:
         try_empty_log(connection)

@@ -1,7 +1,6 @@
 """Tries what a daemon would need, one thing at a time, and says what to change."""
 
 import asyncio
-import fcntl
 import math
 import os
 import shutil
@@ -31,7 +30,8 @@ from faceocc_stream.media.picture_health import REASONS, judge_picture
 from faceocc_stream.media.source import CameraFault, Feed, Traffic, open_camera
 from faceocc_stream.service.publish.sockets import EventSockets, listen_on
 from faceocc_stream.settings.config import Camera, Config
-from faceocc_stream.store import database
+from faceocc_stream.store import database, journal
+from faceocc_stream.store.folder.claim import running_daemon
 from faceocc_stream.store.gallery import Gallery
 
 GOOD_WIDTH = 50
@@ -120,13 +120,17 @@ def _data(data: Path) -> Iterator[Note]:
         try:
             with database.opened(data) as connection:
                 if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                    raise FaceoccError(f"{data / database.FILE_NAME} is damaged")
-                people = len(Gallery(connection).people())
+                    raise FaceoccError(f"{data / database.FILE_NAME} is damaged: {database.REMEDY}")
+                people, spoiled = len(Gallery(connection).people()), Gallery(connection).damaged()
+                events = sum(1 for _ in journal.damaged(connection))
         except FaceoccError as error:
-            yield Note(
-                "fail", "data", str(error), f"If it is damaged, move {database.FILE_NAME}* away and restore a backup."
-            )
+            yield Note("fail", "data", str(error))
             return
+        if spoiled:
+            yield Note("fail", "data", f"a photo of {', '.join(spoiled[:5])} is damaged", "Remove it in the console.")
+        if events:
+            advice = "Subscribers are told of a gap, and retention will remove them. Check the disk."
+            yield Note("fail", "data", f"the journal has damaged events: {events:,}", advice)
     if people:
         yield Note("ok", "data", f"{people:,} enrolled in {data}")
     else:
@@ -141,23 +145,14 @@ async def _ports(config: Config) -> str:
         with ExitStack() as stack:
             for address in filter(None, (config.http, config.metrics)):
                 stack.enter_context(listen_on(address))
-            stack.enter_context(closing(EventSockets(config.events, config.curve)))
+            stack.enter_context(closing(EventSockets(config)))
     except FaceoccError as error:
         if "in use" not in str(error):
             raise
-        if _daemon_runs(config.data):
+        if running_daemon(config.data):
             return f"{addresses}: in use, and this data folder's daemon is running"
         raise FaceoccError(f"{error}: stop what uses it, or choose another with --events or --http") from None
     return f"{addresses}: free"
-
-
-def _daemon_runs(data: Path) -> bool:
-    try:
-        with (data / "daemon.lock").open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
 
 
 @dataclass

@@ -18,7 +18,7 @@ from faceocc_stream.parallel import Advance
 from faceocc_stream.settings.options import Recognition, Zones
 from faceocc_stream.store.changes import Changes
 from faceocc_stream.tracking.pipeline import Pipeline
-from faceocc_stream.tracking.tracker import Witness
+from faceocc_stream.tracking.tracker import MAX_TRACKS, Witness
 
 
 def scan_file(
@@ -31,8 +31,8 @@ def scan_file(
 ) -> Iterator[TrackEvent]:
     """The events that a new `pipeline` finds in a file. Every track is ended, even where the file is not.
 
-    `advance` gets the share of the file that has been read since its last call. `warn` hears of a cut-off or damaged
-    file. A `FaceoccError` gives the cause, and leaves naming the file to the caller.
+    `advance` gets the share of the file that has been read since its last call. `warn` hears of anything that
+    was left out. A `FaceoccError` gives the cause, and leaves naming the file to the caller.
     """
     with read_file(path) as recording, ExitStack() as stack:
         if render:
@@ -55,6 +55,8 @@ def scan_file(
         advance(1 - reported_s / duration_s)
         if recording.warning:
             warn(recording.warning)
+        if pipeline.take_stats().rejected["too_many"]:
+            warn(f"over {MAX_TRACKS} faces were in view at once, and the rest were left out: watch a part, with zones")
 
 
 @dataclass(frozen=True)

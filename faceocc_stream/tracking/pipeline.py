@@ -29,6 +29,8 @@ from faceocc_stream.tracking.views import TrackView
 STEP_S, SEARCH_S, SWEEP_S = 0.06, 0.19, 5.0
 """The least time between an unsettled track's patches, between searches where something moves, and between searches
 of the whole picture. Settled tracks take a patch at each search."""
+BREAK_S = 5.0
+"""No track outlasts a longer gap between frames, as a motion-triggered recorder leaves, unless all are as long."""
 BODY_EVERY = 3
 """A tracked person's body explains its own motion, except at every so many searches: someone may be in front of it."""
 COVERED = 0.8
@@ -59,6 +61,7 @@ class Pipeline:
         self._judge, self._prior = Judge(detector, matcher, recognition, self._meter), load_prior(recognition.prior)
         self._search, self._fixed = Search(detector, load_locator()), FixedOccluders((1, 1))
         self._detector, self._now = detector, Moment(0.0, (0, 0))
+        self._interval_s = 0.0
         self._begin()
 
     def process(self, frame: Frame) -> list[TrackEvent]:
@@ -66,6 +69,9 @@ class Pipeline:
         now_s = frame.pts
         if now_s < self._now.pts:
             self._restart(interrupted=True)
+        elif now_s - self._now.pts > max(BREAK_S, 3 * self._interval_s):
+            self._restart(interrupted=False)
+        self._interval_s = now_s - self._now.pts
         self._now = Moment(now_s, self._now.shape)
         searching, tracker = now_s - self._searched_s >= SEARCH_S, self._tracker
         if searching or (now_s - self._stepped_s >= STEP_S and any(tracker.eager(one, now_s) for one in tracker)):

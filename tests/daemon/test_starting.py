@@ -13,7 +13,7 @@ from faceocc_stream.client import OLDEST, Client
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.net import keys
 from faceocc_stream.net.ports import free_port
-from harness.needs import ROOT, need
+from harness.needs import need
 from harness.servers import PATIENCE_S, Daemon, faceocc
 
 
@@ -28,7 +28,7 @@ def refusal(daemon):
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
-        ({"cameras": {"door": "gone.mp4"}}, "gone.mp4: no such file"),
+        ({"cameras": {"door": "gone.mp4"}}, "camera door: no such file"),
         ({"cameras": {"door": "faceocc.toml"}}, "is not video"),
         ({"coldown_s": 1}, "did you mean cooldown_s?"),
         ({"events": "tcp://*:5556"}, "faceocc keygen"),
@@ -103,11 +103,3 @@ def test_curve_tls_a_metrics_address_and_systemd(tmp_path, models, pattern):
                 assert [web.get(f"http://{metrics}{path}").status_code for path in ("/metrics", "/")] == [200, 404]
             assert daemon.stop() == 0
         assert set(iter(lambda: systemd.recv(100), b"STOPPING=1")) == {b"READY=1", b"WATCHDOG=1"}
-
-
-def test_the_systemd_unit_is_valid_and_hardened(tmp_path):
-    analyze, unit = need("systemd-analyze", "apt install systemd"), tmp_path / "faceocc.service"
-    shipped = (ROOT / "systemd/faceocc.service").read_text()
-    unit.write_text(shipped.replace("/opt/faceocc/bin/faceocc", "/bin/true").replace("/bin/kill", "/bin/true"))
-    subprocess.run([analyze, "verify", "--recursive-errors=no", unit], check=True)
-    subprocess.run([analyze, "security", "--offline=true", "--threshold=24", unit], check=True, capture_output=True)

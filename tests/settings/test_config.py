@@ -114,3 +114,16 @@ def test_listening_beyond_loopback_needs_encryption(load):
     with pytest.raises(FaceoccError, match=r"tls\.certificate"):
         load('http = "0.0.0.0:8750"').check_exposure()
     load('http = "0.0.0.0:8750"\nmetrics = "0.0.0.0:9750"\ntls.proxy = "https://faces.example.org"').check_exposure()
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_any_line_ends_will_do(tmp_path, end):
+    (tmp_path / "site.toml").write_bytes(end.join(["# ours", "cooldown_s = 5", "[journal]", "max_days = 9"]).encode())
+    assert load_config(tmp_path / "site.toml").journal.max_days == 9
+
+
+@pytest.mark.parametrize("content", [b"", b"\r\n", bytes(100), b"\xef\xbb\xbf"])
+def test_a_file_that_a_failed_save_has_emptied_is_refused(tmp_path, content):
+    (tmp_path / "site.toml").write_bytes(content)
+    with pytest.raises(FaceoccError, match="is empty"):
+        load_config(tmp_path / "site.toml")

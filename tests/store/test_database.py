@@ -15,8 +15,8 @@ def test_stored_data_is_for_its_owner_only(tmp_path):
         journal.start_epoch(connection)
         tokens.read_token(data, "read")
         stored = [data, *data.iterdir()]
-        assert len(stored) == 5
-        assert [path.stat().st_mode & 0o077 for path in stored] == [0] * 5
+        assert len(stored) == 6
+        assert [path.stat().st_mode & 0o077 for path in stored] == [0] * 6
     (data / database.FILE_NAME).chmod(0o644)  # as a copy leaves it
     database.connect(data).close()
     assert (data / database.FILE_NAME).stat().st_mode & 0o077 == 0

@@ -160,7 +160,7 @@ def test_snapshots_expire_and_are_not_kept_of_the_forgotten(connection, gallery)
     bob = gallery.find("Bob").person_id
     for track, person_id, day in (("old", None, 0), ("new", None, 2), ("bob", bob, 2), ("bob", None, 2)):
         snapshots.keep(connection, track, person_id, b"jpeg", day * 86400)
-    snapshots.expire(connection, 1.5, 3 * 86400)
+    snapshots.expire(connection, 1.5, 3 * 86400, 3 * 86400)
     assert snapshots.among(connection, ["old", "new", "bob"]) == {"new", "bob"}
     gallery.forget(bob)
     snapshots.keep(connection, "late", bob, b"jpeg", 3 * 86400)

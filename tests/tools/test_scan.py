@@ -11,7 +11,7 @@ from faceocc_stream.media.decode import read_file
 from faceocc_stream.store import database
 from faceocc_stream.tools.render import COLOURS, draw_tracks
 from faceocc_stream.tracking.views import TrackView
-from harness.media import encode, events_of, one_line_error, run
+from harness.media import encode, events_of, framed, one_line_error, run
 from harness.servers import check_story
 
 
@@ -131,3 +131,26 @@ def test_a_missing_file_stops_it_at_once(tmp_path, data, cast):
     result = run("scan", "--data", data, cast.clip, tmp_path / "typo.mp4")
     assert "typo.mp4: no such file" in one_line_error(result)
     assert result.stdout == ""
+
+
+def test_a_gap_in_a_recording_parts_two_passes(data, orl, tmp_path):
+    still = stage.backdrop()
+    stage.draw(still, orl[5][0], 240, 130)
+    times = [hour * 3600 + step / 15 for hour in range(2) for step in range(15)]
+    events = events_of(run("scan", "--data", data, encode(tmp_path / "motion.mkv", [still] * 30, times=times)))
+    ends = [(event["outcome"], int(event["pts"])) for event in events if event["type"] == "track.ended"]
+    assert ends == [("recognized", 0), ("recognized", 3600)]
+
+
+@pytest.mark.parametrize("starts", [(1000, 0), (95442, 95444.133)], ids=["reset", "overflow"])
+def test_a_transport_streams_clock_may_be_reset_or_overflow(data, ada, tmp_path, starts):
+    parts = (encode(tmp_path / "part.ts", ada, times=[start + step / 15 for step in range(32)]) for start in starts)
+    (tmp_path / "both.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert 3 < events_of(run("scan", "--data", data, tmp_path / "both.ts"))[-1]["pts"] < 4.5
+
+
+def test_faces_past_the_limit_are_owned_up_to(data, orl, tmp_path):
+    wall = np.vstack([framed(*(orl[8 * row + one][0] for one in range(1, 9)), margin=20) for row in range(5)])
+    times = [5 * (step // 4) + step % 4 / 5 for step in range(24)]
+    result = run("scan", "--data", data, encode(tmp_path / "wall.mkv", [wall] * 24, times=times))
+    assert "over 32 faces were in view" in one_line_error(result, 0)

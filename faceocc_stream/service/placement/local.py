@@ -13,7 +13,7 @@ from multiprocessing.process import BaseProcess
 import psutil
 from setproctitle import setproctitle
 
-from faceocc_stream.parallel import die_with_parent
+from faceocc_stream.parallel import die_with
 from faceocc_stream.service.placement.places import Machine, Needs, NoRoom, WorkerLost
 
 
@@ -88,6 +88,7 @@ def _child(connection: socket.socket, title: str) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the supervisor sees to the rest
     setproctitle(f"faceocc {title}")
-    die_with_parent()
+    if parent := multiprocessing.parent_process():
+        die_with(parent.sentinel)
     connection.setblocking(True)
     work(connection)

@@ -6,6 +6,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated, ParamSpec, TypeVar
 
 import msgspec
@@ -16,10 +17,12 @@ from faceocc_stream.net import tokens
 from faceocc_stream.service import systemd
 from faceocc_stream.service.metrics import Metrics
 from faceocc_stream.service.protocol.messages import EventReport
+from faceocc_stream.service.publish.database_watch import DatabaseWatch
 from faceocc_stream.service.publish.recorder import Interrupt, JournalBusy, Recorder
 from faceocc_stream.service.publish.sockets import EventSockets
 from faceocc_stream.settings.config import Config
 from faceocc_stream.store import database
+from faceocc_stream.store.folder.claim import Claim
 
 log = logging.getLogger(__name__)
 HEARTBEAT_S = 2.0
@@ -38,12 +41,16 @@ class ReplayRequest(msgspec.Struct):
 
 
 class Publisher:
-    def __init__(self, config: Config, sockets: EventSockets, metrics: Metrics) -> None:
-        self._sockets = sockets
-        self._metrics = metrics
-        self._data = config.data
+    def __init__(
+        self, config: Config, sockets: EventSockets, metrics: Metrics, claim: Claim, watch: DatabaseWatch
+    ) -> None:
+        self.lost = asyncio.Event()
+        """Set once the database has been moved or replaced."""
+        self._sockets, self._metrics, self._claim, self._watch = sockets, metrics, claim, watch
+        self._data, self._loop = config.data, asyncio.get_running_loop()
         self._connection = database.connect(config.data)
-        self.recorder = Recorder(self._connection, config)
+        self.recorder = Recorder(self._connection, config, claim.notes)
+        watch.begin(self._connection)
         self._connection.execute("PRAGMA busy_timeout = 500")  # from here on, heartbeats go out between tries
         self._thread = ThreadPoolExecutor(1, "journal")  # so that a slow disk never stalls the loop
         self._queue: asyncio.Queue[EventReport | Interrupt | asyncio.Event] = asyncio.Queue(MAX_QUEUED)
@@ -68,7 +75,11 @@ class Publisher:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-        self._connection.close()
+        try:
+            self._guarded(self.recorder.close)
+            self._watch.finish(self._connection)
+        finally:
+            self._connection.close()
 
     async def publish(self) -> None:
         while True:
@@ -139,4 +150,14 @@ class Publisher:
         return msgspec.json.encode({"events": events, "missed": missed, **page.position._asdict()})
 
     async def _in_thread(self, work: Callable[_P, _T], *arguments: _P.args, **named: _P.kwargs) -> _T:
-        return await asyncio.wrap_future(self._thread.submit(work, *arguments, **named))
+        return await asyncio.wrap_future(self._thread.submit(self._guarded, partial(work, *arguments, **named)))
+
+    def _guarded(self, work: Callable[[], _T]) -> _T:
+        """Nothing is written to a database that has gone, and nothing is published before the notes have it."""
+        if not self._watch.lost and not self._watch.check():
+            self.recorder.detach()
+            self._loop.call_soon_threadsafe(self.lost.set)
+        try:
+            return work()
+        finally:
+            self._claim.save()

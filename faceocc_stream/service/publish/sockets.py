@@ -11,9 +11,10 @@ import zmq.asyncio
 from zmq.auth.asyncio import AsyncioAuthenticator
 
 from faceocc_stream.errors import FaceoccError
-from faceocc_stream.net import keys
+from faceocc_stream.net import keys, peers
 from faceocc_stream.net.addresses import Endpoints, HostPort
-from faceocc_stream.settings.config import Curve
+from faceocc_stream.service.publish.admission import Admission
+from faceocc_stream.settings.config import Config
 
 log = logging.getLogger(__name__)
 MAX_REQUEST_BYTES = 4096
@@ -47,8 +48,9 @@ class Subscribers:
 class EventSockets:
     """The PUB socket, and the ROUTER socket that replay is asked on. Make and use them on the event loop."""
 
-    def __init__(self, endpoint: str, curve: Curve | None) -> None:
-        self.endpoints = Endpoints.parse(endpoint)
+    def __init__(self, config: Config) -> None:
+        self.endpoints, curve = Endpoints.parse(config.events), config.curve
+        self._group = peers.group_id(config.events_group)
         self._context = zmq.asyncio.Context()
         self._authenticator: AsyncioAuthenticator | None = None
         self._pair: tuple[bytes, bytes] | None = None
@@ -58,11 +60,16 @@ class EventSockets:
                 self._authenticator = AsyncioAuthenticator(self._context)
                 self._authenticator.configure_curve_callback(credentials_provider=Subscribers(curve.subscribers))
                 self._authenticator.start()
-            self.events = self._bind(zmq.PUB, self.endpoints.events, backlog=10_000)
+            self.events = self._bind(zmq.PUB if curve else zmq.XPUB, self.endpoints.events, backlog=10_000)
             self.replay = self._bind(zmq.ROUTER, self.endpoints.replay, backlog=4)
         except BaseException:
             self.close()
             raise
+
+    async def admit(self) -> None:
+        """Let subscribers in, unless their keys have done so."""
+        if not self._pair:
+            await Admission(self.events, self.endpoints.events, self._group).serve()
 
     def close(self) -> None:
         if self._authenticator:
@@ -76,6 +83,8 @@ class EventSockets:
         bound.maxmsgsize = MAX_REQUEST_BYTES
         bound.ipv6 = "[" in endpoint
         bound.tcp_keepalive = 1
+        if kind == zmq.XPUB:
+            bound.xpub_manual = 1
         if self._pair:
             bound.curve_publickey, bound.curve_secretkey = self._pair
             bound.curve_server = True
@@ -86,7 +95,18 @@ class EventSockets:
         except zmq.ZMQError as error:
             role = " (replay uses the port after the events')" if kind == zmq.ROUTER else ""
             raise FaceoccError(f"cannot listen on {endpoint}{role}: {zmq.strerror(error.errno or 0).lower()}") from None
+        if endpoint.startswith("ipc://") and not endpoint.startswith("ipc://@"):
+            self._share(Path(endpoint.removeprefix("ipc://")))
         return bound
+
+    def _share(self, path: Path) -> None:
+        try:
+            if path.stat().st_gid != self._group:
+                os.chown(path, -1, self._group)
+            path.chmod(0o660)
+        except PermissionError:
+            group = peers.group_name(self._group)
+            raise FaceoccError(f"cannot give {path} to the group {group}: make the daemon's user a member") from None
 
 
 def _answers(path: str) -> bool:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from faceocc_stream.errors import FaceoccError
 from faceocc_stream.settings.config import Config, load_config
 
 
@@ -13,7 +12,6 @@ class SettingsSource:
     def __init__(self, path: Path | None, flags: Mapping[str, object]) -> None:
         self._path = path
         self._flags = flags
-        self._first = True
         self._password_files: list[Path] = []
         self._loaded = self._seen = self._stamps()
 
@@ -21,9 +19,6 @@ class SettingsSource:
         before = self._stamps()
         try:
             config = load_config(self._path, self._flags)
-            if self._path and not self._first and self._path.is_file() and not self._path.stat().st_size:
-                raise FaceoccError(f"{self._path} is empty, as a failed save leaves it")
-            self._first = False
             self._password_files = [one.password_file for one in config.cameras.values() if one.password_file]
             return config
         finally:

@@ -9,7 +9,7 @@ from faceocc_stream.service.placement.places import Needs
 from faceocc_stream.service.protocol.messages import CameraJob
 from faceocc_stream.settings.config import Config
 
-FIXED = ("data", "events", "http", "metrics", "ray", "recognition", "curve", "tls", "log_format")
+FIXED = ("data", "events", "events_group", "http", "metrics", "ray", "recognition", "curve", "tls", "log_format")
 """The settings that take a restart."""
 
 

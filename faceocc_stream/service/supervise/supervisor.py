@@ -74,6 +74,8 @@ class Supervisor:
 
     def problems(self) -> list[str]:
         problems = self.faults()
+        if damage := self._context.publisher.recorder.damage:
+            problems.append(f"the journal: {damage}")
         if self._refused_config:
             problems.append(f"the changed configuration was refused: {self._refused_config}")
         if self._settings.pending:

@@ -9,7 +9,9 @@ from faceocc_stream.service.publish.cooldown import Cooldown
 from faceocc_stream.service.publish.recorder import Interrupt, JournalBusy, Recorder
 from faceocc_stream.settings.config import Config, Retention
 from faceocc_stream.store import database, journal
+from faceocc_stream.store.folder.claim import Notes
 from faceocc_stream.store.gallery import Gallery
+from faceocc_stream.store.retention import prune, size_bytes
 from harness.servers import check_story
 from tests.service.publish.stories import ended, enrol, recognized, retracted, started, visit
 
@@ -97,7 +99,7 @@ def test_a_stale_recogniser_cannot_publish_a_former_name(db, recorder, ada):
 def test_a_subscriber_is_told_how_many_events_retention_took(db, recorder, ada, retention):
     published = record(recorder, *crowd(ada, 3000))
     db.execute("UPDATE events SET time = time - 86401 WHERE seq <= 8800")
-    while journal.prune(db, retention, time.time()):
+    while prune(db, retention, time.time(), time.time()):
         pass
     events, missed = replay(recorder, Position(published[0].epoch, 5))
     assert 150 < len(events) < 300
@@ -108,12 +110,12 @@ def test_retention_by_size_matches_the_bytes_on_disk(db, recorder, ada):
     [(empty,)] = db.execute("PRAGMA page_count")
     record(recorder, *(one for track in range(2000) for one in visit(f"{track:026}", ada, "front-door")))
     [(pages,)] = db.execute("PRAGMA page_count")
-    assert journal.size_bytes(db) == pytest.approx(4096 * (pages - empty), rel=0.15)
+    assert size_bytes(db) == pytest.approx(4096 * (pages - empty), rel=0.15)
 
 
 def test_seq_goes_on_when_retention_has_taken_everything(db, recorder, ada):
     first = record(recorder, *visit(1, ada))[0]
-    journal.prune(db, Retention(), time.time() + 31 * 86400)
+    prune(db, Retention(), *[time.time() + 31 * 86400] * 2)
     assert replay(recorder, Position(first.epoch, 1)) == ([], [2])
     assert record(recorder, started(2))[0].seq == 4
 
@@ -202,3 +204,33 @@ def test_the_cooldown_outlasts_a_restart_and_can_differ_by_camera(db, ada):
     record(Recorder(db, config), *visit(1, ada), *visit(2, ada, "yard"))
     events = record(Recorder(db, config), *visit(3, ada), *visit(4, ada, "yard"))
     assert (events[1].repeat, events[4].repeat) == (True, False)
+
+
+def test_a_damaged_page_is_a_gap_and_stops_neither_replay_nor_retention(tmp_path, db, recorder, ada):
+    published = record(recorder, *crowd(ada, 100))
+    db.close()
+    content = bytearray((tmp_path / database.FILE_NAME).read_bytes())
+    page = content.index(b'"seq":150,') // 4096 * 4096
+    content[page : page + 4096] = bytes(4096)
+    (tmp_path / database.FILE_NAME).write_bytes(content)
+    with database.opened(tmp_path) as connection:
+        recorder = Recorder(connection, Config(journal={"max_mb": 0.01}))
+        events, [missed] = replay(recorder)
+        assert (len(events) + missed, events[-1]) == (300, published[-1])
+        recorder.tidy()
+        assert "cannot be removed" in recorder.damage
+
+
+def test_a_stop_that_can_store_nothing_says_so_and_ends_no_track_twice(db, ada, caplog):
+    notes = Notes()
+    recorder = Recorder(db, Config(), notes)
+    published = record(recorder, started("early")) + fill_disk(db, recorder, ada)
+    published += record(recorder, started("x" * 9000), Interrupt(None))
+    recorder.close()
+    assert "published events are LOST" in caplog.text
+    db.execute("PRAGMA max_page_count = 100000")
+    restarted = Recorder(db, Config(), notes)
+    assert record(restarted, Interrupt(None)) == []
+    record(restarted, started("next"))
+    assert replay(restarted, Position(published[0].epoch, 1))[1] == [None]
+    assert [one.track for one in journal.open_tracks(db)] == ["next"]
