@@ -63,7 +63,7 @@ class Follower:
     def answered(self, number: int, page: dict[str, Any]) -> None:
         self.settle()
         if page["missed"] is None:
-            self.ready.append(Gap(None, "the daemon's journal does not hold the last event received"))
+            self.ready.append(Gap(None, "the daemon's journal lacks events that were published"))
         elif page["missed"]:
             self.ready.append(Gap(page["missed"], "the journal no longer holds them"))
         self.ready.extend(map(EVENTS.validate_python, page["events"]))
