@@ -199,7 +199,7 @@ def main(data: Path, folder: Path | None, scenes: Path) -> None:
     )
     detector, sface, pixels = models.load_detector(neural), models.load_encoder(neural), models.load_encoder(classic)
     videos = [yardstick.scene(name, tuning=True) for name in SCENES]
-    videos += [approach.render(yardstick, name) for name in approach.COVERS]
+    videos += [approach.render(yardstick, name) for name in approach.COVERS] + [approach.profiles(yardstick)]
     runs: dict[str, list[Run]] = defaultdict(list)
     for video in tqdm(videos, disable=None):
         people = {one.name: faces_in(one.iterdir(), detector) for one in sorted(people_of(video).iterdir())}

@@ -1,4 +1,4 @@
-"""Tuning scenes in which people walk towards the camera: a face grows threefold, turns, nods and changes light."""
+"""More tuning scenes. In most, people walk towards the camera: a face grows threefold, turns and changes light."""
 
 import json
 from collections.abc import Iterator
@@ -65,5 +65,17 @@ def render(yardstick: Yardstick, name: str) -> Path:
             actors.append(scenes.cast(folder.name, seen))
         frames = field.covered(_walk(scenes, actors, truth, rng), scenes.FPS, field.OVERLAYS[COVERS[name]], rng)
         scenes.encode(video, frames, scenes.FPS, {"crf": "23"}, rng)
+        video.with_suffix(".json").write_text(json.dumps(truth))
+    return video
+
+
+def profiles(yardstick: Yardstick) -> Path:
+    """The same people, twice each, from the side."""
+    scenes, video = yardstick.module("scenes"), yardstick.out / "tuning" / "profiles.mp4"
+    if not video.with_suffix(".json").exists():
+        rng, truth, photos = np.random.default_rng(5), [], yardstick.shared / "data/cfp/tuning"
+        people = video.with_name("profiles-people")
+        actors = yardstick.module("field").troupe(photos, "frontal_1.jpg", "profile_[23].jpg", people, 1000)
+        scenes.encode(video, scenes.walk(actors, scenes.uncovered(rng), truth, rng), scenes.FPS, {"crf": "25"}, rng)
         video.with_suffix(".json").write_text(json.dumps(truth))
     return video

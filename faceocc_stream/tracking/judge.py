@@ -4,7 +4,8 @@ from faceocc_stream.detect.detectors import Detector
 from faceocc_stream.detect.stills import face_score
 from faceocc_stream.errors import RecogniserUnavailable
 from faceocc_stream.faces import WHOLE, distance, grey
-from faceocc_stream.identify.evidence import likeness, sameness
+from faceocc_stream.identify.enhance import POOR
+from faceocc_stream.identify.evidence import likeness, quality, sameness
 from faceocc_stream.identify.look import Look, Match, Matcher
 from faceocc_stream.settings.options import Recognition
 from faceocc_stream.tracking.motion_model import NEARBY, SAME_PLACE
@@ -13,8 +14,6 @@ from faceocc_stream.tracking.track import NEARLY_ALL, ONE_WIDTH, PLAIN, Track
 
 SAME, UNSURE, OTHER = 1.0, 0.5, 0.3
 """How alike two faces are, in units of the calibration's `same_face`."""
-SAME_NAME = 1.4
-"""How much more alike two faces count for matching the same person."""
 BREAK = 0.65
 """In the same units: a clear look less like its track than this shows someone else."""
 CERTAIN, LIKELY, EVEN, POSSIBLE = 0.98, 0.8, 0.5, 0.1
@@ -64,12 +63,11 @@ class Judge:
         alike = likeness(lost.verdict.memory, match.memory) / match.same_face
         if apart < SAME_PLACE and now_s - lost.motion.seen_s < UNBROKEN_S:
             alike = sameness(lost.verdict.memory, match.memory, match.same_face)
+        likeliest = lost.verdict.named is not None and match.person_id == lost.verdict.named.person_id
         if lost.verdict.named and match.false_match <= self._rate:
-            if match.person_id != lost.verdict.named.person_id:
-                return 0.0
-            alike *= SAME_NAME
-        poor = min(new.patch.share, new.presence) < FLAWLESS
-        return max(alike, UNSURE) if poor and apart < ONE_WIDTH else alike
+            return max(alike, SAME) * likeliest
+        poor = min(new.patch.share, new.presence) < FLAWLESS or quality(match.memory) < POOR
+        return max(alike, UNSURE) if (poor or likeliest) and apart < ONE_WIDTH else alike
 
     def _is_face(self, track: Track, look: Look) -> bool:
         if track.presence > CERTAIN or (track.presence > PLAIN and track.score) or track.score > SURE_SCORE:

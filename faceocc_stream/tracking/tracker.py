@@ -12,7 +12,7 @@ from faceocc_stream.identify.verdict import MIN_WIDTH, Weighing
 from faceocc_stream.occlusion.prior import FacePrior
 from faceocc_stream.settings.options import Zones
 from faceocc_stream.tracking.announce import Announcer, Moment
-from faceocc_stream.tracking.judge import EVEN, OTHER, POSSIBLE, SAME, Judge
+from faceocc_stream.tracking.judge import CLEAR_MATCH, EVEN, OTHER, POSSIBLE, SAME, Judge
 from faceocc_stream.tracking.motion_model import CLOSE, NEARBY, OVERLAPPING, SAME_PLACE, assign
 from faceocc_stream.tracking.patches import Cutter, Patch
 from faceocc_stream.tracking.stats import Meter
@@ -32,6 +32,8 @@ EARLY_FRAMES = 4
 """A track on trial is tried at each of its first patches, and then only once it has gained a few."""
 SENIORITY = 0.12
 """How much better a track on trial must agree with a face to take it from an announced one."""
+BEHIND = 0.75
+"""A face that is smaller than another by this factor is behind it."""
 MAX_TRACKS, MAX_BIRTHS = 32, 8
 MAX_DOUBTFUL = 3
 """How many faces that only the locator saw may be on trial at once. It bounds the cost of clutter."""
@@ -126,7 +128,7 @@ class Tracker:
         for track, (patch, alignment, _, agrees) in granted:
             track.follow(patch, alignment, now_s)
             others = (seen.patch.warp for other, seen in granted if other.started and other is not track)
-            if any(distance(patch.warp, other) < OVERLAPPING for other in others):
+            if any(_may_cover(other, patch.warp) for other in others):
                 self._meter.reject("overlapping")  # some of its pixels may be the other face's
             elif patch.presence >= STITCHED:
                 track.stitch(patch, alignment.warp, agrees=agrees)
@@ -206,11 +208,13 @@ class Tracker:
         proved, match = self._judge.try_track(track, self._look(track))
         if not proved:
             return
-        lost = [(self._judge.alike(one, track, match, now.pts), one) for one in self if one.state is State.LOST]
+        lost = [(self._judge.alike(one, track, match, now.pts), one) for one in self if _may_go_on(one, track)]
         alike, former = max(lost, key=lambda pair: pair[0], default=(0.0, track))
         if alike >= SAME:
             self._tracks.remove(track)
             former.take_over(track)
+            if match and match.false_match <= CLEAR_MATCH * self._rate and not former.verdict.named:
+                self._weigh(former, match, now)
         elif alike <= OTHER or now.pts - track.born_s >= HOLD_S / 2:  # until then, a better look may tell
             track.start()
             self._announce.started(track, now)
@@ -250,3 +254,14 @@ class Tracker:
             self._announce.changed(track, now, track.verdict.weigh(*weighing))
             if self._witness:
                 self._witness(track.id, weighing)
+
+
+def _may_cover(one: Warp, other: Warp) -> bool:
+    return distance(one, other) < OVERLAPPING and scale_of(one) > BEHIND * scale_of(other)
+
+
+def _may_go_on(earlier: Track, new: Track) -> bool:
+    """Whether `new` may be the face of an announced track: one that is lost, or that sat out this frame on its spot."""
+    if earlier.state is State.FOLLOWED and earlier.motion.seen_s < new.motion.seen_s:
+        return distance(earlier.motion.at(new.motion.seen_s), new.patch.warp) < SAME_PLACE
+    return earlier.state is State.LOST
