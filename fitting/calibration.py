@@ -115,9 +115,12 @@ def run_of(recogniser: Recogniser, names: list[str], person: str | None, probes:
 
 
 def regress(seen: Floats, values: Floats) -> Floats:
-    """Least squares on the traits. A gap that is seldom seen stays near the others."""
+    """Least squares on the traits. A gap that is seldom seen stays near the others.
+
+    Pixels have no strength of their own, so that trait only repeats their quality.
+    """
     spread = np.eye(seen.shape[1])[: len(GAPS)] - (np.arange(seen.shape[1]) < len(GAPS)) / len(GAPS)
-    return np.linalg.lstsq(np.vstack([seen, spread]), np.concatenate([values, np.zeros(len(GAPS))]))[0]
+    return np.linalg.lstsq(np.vstack([seen, spread]), np.concatenate([values, np.zeros(len(GAPS))]), rcond=1e-4)[0]
 
 
 def fit_strangers(runs: list[Run], usual: float, usual_spread: float) -> Normal:
@@ -141,9 +144,13 @@ def fit_strangers(runs: list[Run], usual: float, usual_spread: float) -> Normal:
     return _normal(centres, stretch * spreads)
 
 
-def fit_enrolled(runs: list[Run]) -> Normal:
+def fit_enrolled(runs: list[Run], usual: float, usual_spread: float) -> Normal:
     """The mean of people's own scores by their traits, and one spread that has the lower tail of each track's last."""
-    own = [(run.traits, run.own) for run in runs if run.own is not None]
+    own = [
+        (run.traits, run.own - [lift(np.tanh(look), usual, usual_spread) for look in run.others])
+        for run in runs
+        if run.own is not None
+    ]
     centres = regress(*(np.concatenate(column) for column in zip(*own, strict=True)))
     errors = [scores[-1] - seen[-1] @ centres for seen, scores in own if 1 - seen[-1, -1] >= FAIR_QUALITY]
     spread = np.quantile(errors, FALSE_ALARM_RATE) / norm.ppf(FALSE_ALARM_RATE)
@@ -159,7 +166,8 @@ def fit(runs: list[Run]) -> Calibration:
     usual_spread = float(np.mean([np.tanh(run.others).std(axis=1).mean() for run in runs]))
     strangers = fit_strangers(runs, usual, usual_spread)
     same_face = float(np.tanh(strangers.centres[0] + strangers.spreads[0] * norm.isf(SAME_FACE_CHANCE)))
-    return Calibration(strangers, fit_enrolled(runs), round(usual, 4), round(usual_spread, 4), round(same_face, 3))
+    own = fit_enrolled(runs, usual, usual_spread)
+    return Calibration(strangers, own, round(usual, 4), round(usual_spread, 4), round(same_face, 3))
 
 
 def fit_pixels(wild: list[Run], encoder: Encoder, folder: Path, detector: Detector) -> Calibration:

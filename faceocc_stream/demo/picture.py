@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from faceocc_stream import models
-from faceocc_stream.events import IdentityRecognized, IdentityUnknown
+from faceocc_stream.events import IdentityEvent, IdentityRecognized, TrackEvent, TrackStarted
 from faceocc_stream.faces import Face, Image, Mask
 from faceocc_stream.identify.recogniser import Recogniser
 from faceocc_stream.media.decode import read_file
@@ -20,13 +20,12 @@ COLUMNS = ("frame", "patch", "mask", "canvas", "recovery", "verdict")
 INK, PAPER, NAMED = (40, 40, 40), (255, 255, 255), (60, 130, 20)
 
 
-def draw_picture(
-    path: Path, clip: Path, recognition: Recognition, identities: list[IdentityRecognized | IdentityUnknown]
-) -> None:
-    """The daemon keeps no pictures, so the clip is stitched again here, up to each of its verdicts."""
+def draw_picture(path: Path, clip: Path, recognition: Recognition, events: list[TrackEvent]) -> None:
+    """The daemon keeps no pictures, so the clip is stitched again here, up to each verdict or unjudged start."""
     nobody = Recogniser(models.load_encoder(recognition))
     pipeline = Pipeline("hall", models.load_detector(recognition), nobody, recognition)
-    waiting = sorted({event.track: event for event in identities}.values(), key=lambda event: event.pts)
+    verdicts = {event.track: event for event in events if isinstance(event, TrackStarted | IdentityEvent)}
+    waiting = sorted(verdicts.values(), key=lambda event: event.pts)
     rows = []
     with read_file(clip) as recording:
         for frame in recording:
@@ -41,12 +40,14 @@ def draw_picture(
     cv2.imencode(".png", np.vstack([head, *rows]))[1].tofile(path)
 
 
-def _row(frame: Image, view: TrackView, event: IdentityRecognized | IdentityUnknown) -> Image:
-    name, colour = (event.person, NAMED) if isinstance(event, IdentityRecognized) else ("unknown", INK)
+def _row(frame: Image, view: TrackView, event: TrackEvent) -> Image:
+    unnamed = "unknown" if isinstance(event, IdentityEvent) else "not named"
+    name, colour = (event.person, NAMED) if isinstance(event, IdentityRecognized) else (unnamed, INK)
     verdict = np.full((CELL, CELL, 3), PAPER, np.uint8)
     _write(verdict, name, 4, 70, colour, 0.8)
-    _write(verdict, f"{event.visible:.0%} seen at once", 4, 100, INK, 0.5)
-    _write(verdict, f"{event.coverage:.0%} in {event.frames} patches", 4, 122, INK, 0.5)
+    if isinstance(event, IdentityEvent):
+        _write(verdict, f"{event.visible:.0%} seen at once", 4, 100, INK, 0.5)
+        _write(verdict, f"{event.coverage:.0%} in {event.frames} patches", 4, 122, INK, 0.5)
     cv2.rectangle(frame, view.box, PAPER, 2)
     cells = [
         cv2.resize(frame, (CELL * 16 // 9, CELL), interpolation=cv2.INTER_AREA),

@@ -39,12 +39,11 @@ def show(picture: Path, profile: str | None, say: Callable[[str], object]) -> No
             if enrolment.wait():
                 raise _failure(folder / "enroll.log")
         say(f"Enrolled {', '.join(cast)}. Other photos of them, then a stranger, now pass behind a railing.")
-        identities = []
+        events = []
         for event in _watch(clip, options, folder / "run.log"):
             say(_line(event))
-            if isinstance(event, IdentityRecognized | IdentityUnknown):
-                identities.append(event)
-        draw_picture(picture, clip, recognition, identities)
+            events.append(event)
+        draw_picture(picture, clip, recognition, events)
     say(f"Saved {picture}")
 
 

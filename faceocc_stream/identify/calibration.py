@@ -13,11 +13,13 @@ from scipy.special import ndtri
 
 from faceocc_stream.faces import Floats
 from faceocc_stream.identify import evidence
+from faceocc_stream.identify.gaps import WORN
 
 TABLE = Path(__file__).parent.parent / "data" / "calibration.json"
-FEWEST_PEOPLE, FEWEST_FOR_BARE = 20, 100
+FEWEST_PEOPLE, FEWEST_IF_WORN = 100, 20
 """A smaller gallery is held to the threshold of one this size. Some faces draw several times their share of false
-matches, and among a few people that neither averages out nor shows. A bare face can afford the stricter limit."""
+matches, and among a few people that neither averages out nor shows. A face in a mask or dark glasses cannot
+wait for a better look, and gets the milder limit."""
 SHRINKAGE, LOWERING_SHRINKAGE = 4, 15
 """How many people the fitted `usual` counts for, against the gallery's own. It takes more to lower a threshold."""
 NEIGHBOURS_IN, FEWEST_NEIGHBOURS = 10, 6
@@ -65,9 +67,10 @@ class Calibration:
         """
         seen, known = traits(memory), float(evidence.recall(memory)[1].mean())
         (centre, spread), (own_centre, own_spread) = self.strangers.at(seen), self.enrolled.at(seen)
-        centre, spread = centre + lift(others, self.usual, self.usual_spread), spread / math.sqrt(max(known, 1e-6))
-        people = max(len(others) + 1, FEWEST_PEOPLE, FEWEST_FOR_BARE * seen[0]) * (2 - 1 / photos)
-        level, tries = math.atanh(max(min(score, 0.9999), -0.9999)), (people, evidence.looks(memory))
+        spread /= math.sqrt(max(known, 1e-6))
+        fewest = FEWEST_PEOPLE + seen[list(WORN)].sum() * (FEWEST_IF_WORN - FEWEST_PEOPLE)
+        tries = max(len(others) + 1, fewest) * (2 - 1 / photos), evidence.looks(memory)
+        level = math.atanh(max(min(score, 0.9999), -0.9999)) - lift(others, self.usual, self.usual_spread)
         return (
             false_match((level - centre) / spread, *tries),
             _above((own_centre - level) / own_spread),

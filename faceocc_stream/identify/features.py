@@ -1,5 +1,6 @@
 """Turns faces into the vectors that SRC compares: embeddings (`neural`) or pixels (`classic`)."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -9,6 +10,7 @@ import numpy as np
 from faceocc_stream.faces import FACE_SIZE, WHOLE, Face, Floats, Image, Mask, coloured, grey, unit
 from faceocc_stream.identify.calibration import Calibration, load_calibration
 from faceocc_stream.identify.enhance import clarity, enhance
+from faceocc_stream.identify.evidence import looks
 from faceocc_stream.identify.gaps import GAPS, nearest_gap
 from faceocc_stream.identify.look import Look, Probe
 from faceocc_stream.networks import Network
@@ -65,6 +67,7 @@ class SFaceEncoder:
         return unit(features + features[0] / 2)  # the bare face says a little more about what a covered one shows
 
     def probe(self, look: Look) -> Probe:
+        look = _alternate(look)
         gap, (face, clear) = nearest_gap(look.visible), enhance(look.face, look.visible)
         vector, strength = self._features(face, gap, clear, look.turn)
         return Probe(vector, np.ones_like(vector), gap, clear, look.turn, look.width, strength)
@@ -72,6 +75,13 @@ class SFaceEncoder:
     def _features(self, face: Face, gap: int, clear: float, turn: float) -> tuple[Floats, float]:
         embedding, mean = self._embed(painted(face, gap)), conditions(gap, clear, turn) @ self._means
         return unit((unit(embedding) - mean) @ self._maps[gap]), float(np.linalg.norm(embedding)) / GOOD_LENGTH
+
+
+def _alternate(look: Look) -> Look:
+    """Every other look of a track is mirrored, because a network's errors on a mirror image are partly its own."""
+    if not (look.memory.size and looks(look.memory) % 2):
+        return look
+    return replace(look, face=cv2.flip(look.face, 1), visible=look.visible[:, ::-1].copy(), turn=-look.turn)
 
 
 def painted(face: Face, gap: int) -> Face:
@@ -96,6 +106,7 @@ class CustomEncoder:
         return self.probe(Look(crop, WHOLE)).vector[None]
 
     def probe(self, look: Look) -> Probe:
+        look = _alternate(look)
         face, clear = enhance(look.face, look.visible)
         vector = unit(self._embed(face, *self._range))
         return Probe(vector, np.ones_like(vector), 0, clear, look.turn, look.width)

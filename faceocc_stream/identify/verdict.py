@@ -15,7 +15,9 @@ MIN_WIDTH = 26
 """Nor with a face narrower than this, in pixels."""
 DOUBT = 0.3
 """A match that a stranger reaches this often says nothing for the person."""
-FALSE_ALARM_RATE = 0.02
+NEAR_MISS = 0.05
+"""A match that a stranger reaches less often than this may well be the person, and is never called unknown."""
+FALSE_ALARM_RATE = 0.03
 """The chance that an enrolled person who is seen well enough to be named is called unknown."""
 BETTER, WORSE = 1.12, 0.8
 """A look is due soon if it promises this much against the best so far, and is not worth taking at this."""
@@ -96,7 +98,8 @@ class Verdict:
         self._repeats = 0 if promise >= BETTER * self._best_promise else self._repeats + 1
         self._best_promise = max(self._best_promise, promise)
         self._doubts = self._doubts + 1 if match.false_match > DOUBT else 0
-        denied = match.false_alarm <= FALSE_ALARM_RATE and match.needed <= self._rate < match.false_match
+        far_off = match.false_match > max(NEAR_MISS, self._rate)
+        denied = far_off and match.false_alarm <= FALSE_ALARM_RATE and match.needed <= self._rate
         self._denials = self._denials + 1 if denied else 0
         sure, changes = bool(match.person_id) and match.false_match <= self._rate, []
         if self.named and self.named.person_id == match.person_id:

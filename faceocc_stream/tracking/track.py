@@ -122,6 +122,8 @@ class Track:
         self.state = State.ON_TRIAL
         self.score = score
         """The best that the detector has thought of it: 0 if only the locator has found it."""
+        self.hidden = False
+        """Whether someone nearer has been close to it since it was lost."""
         self.frames = 0
         self.presence = patch.presence
         self.unlooked = 0
@@ -230,7 +232,7 @@ class Track:
             now_s,
         )
         self.state = State.FOLLOWED if self.started else State.ON_TRIAL
-        self.patch, self._stitched_last = patch, False
+        self.patch, self._stitched_last, self.hidden = patch, False, False
         self.presence += SMOOTHING * (patch.presence - self.presence)
         step = SMOOTHING if self._usual_agreement else 1
         self._usual_agreement += step * (alignment.agreement - self._usual_agreement)
@@ -252,7 +254,7 @@ class Track:
         """Go on from where `other`, which turned out to be this face, has got to."""
         self.motion, self.canvas, self.patch, self.presence = other.motion, other.canvas, other.patch, other.presence
         self.frames, self.unlooked, self.state = self.frames + other.frames, other.unlooked, State.FOLLOWED
-        self.seen, self._usual_agreement = self.seen | other.seen, other._usual_agreement
+        self.seen, self._usual_agreement, self.hidden = self.seen | other.seen, other._usual_agreement, False
         self.turn, self._stitched_at, self._stitched_last = other.turn, other._stitched_at, other._stitched_last
 
     @property
@@ -286,8 +288,6 @@ class Track:
             (face, trust), turn = self.stitched(), self.turn
         if stages.occlusion_detection:
             trust = trust * find_visible(grey(face), prior, belief=trust)
-        if self.verdict.looks % 2:  # the network's errors on a mirror image are partly its own
-            face, trust, turn = cv2.flip(face, 1), cv2.flip(trust, 1), -turn
         visible = trust > 0.5
         if share(visible) > (PLAIN_PROFILE if abs(turn) > TURNED else PLAIN_FACE) and nearest_gap(visible) not in WORN:
             visible = WHOLE if nearest_gap(visible) else visible

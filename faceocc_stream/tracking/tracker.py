@@ -20,6 +20,8 @@ from faceocc_stream.tracking.track import FAINT, FEW_FRAMES, FRESH_S, NEARLY_ALL
 
 HOLD_S, BRIEF_HOLD_S = 2.0, 0.25
 """How long a lost track waits for its face; and one that is on trial, or has left the picture."""
+HIDDEN_HOLD_S = 4.0
+"""How long a named one waits if someone nearer may be in front of it."""
 TRIAL_S = 3.0
 """How long a new track has to prove itself a face."""
 PROMISING, UNPROMISING_S = 0.9, 0.75
@@ -200,8 +202,19 @@ class Tracker:
             if match and self._judge.shows_another(track, match):
                 self._end(track, now)
                 self._put_on_trial(track.patch, now)
+            elif match and (former := self._lost_namesake(track, match)):
+                self._tracks.remove(track)
+                self._announce.ended(track, now, interrupted=False)
+                former.take_over(track)
             else:
                 self._weigh(track, match, now)
+
+    def _lost_namesake(self, track: Track, match: Match) -> Track | None:
+        """The lost track nearby that has the name which `track` is about to get. One person keeps one named track."""
+        if track.verdict.named or match.false_match > self._rate:
+            return None
+        lost = (one for one in self if one.state is State.LOST and distance(one.patch.warp, track.patch.warp) < NEARBY)
+        return next((one for one in lost if one.verdict.named and one.verdict.named.person_id == match.person_id), None)
 
     def _try(self, track: Track, now: Moment) -> None:
         """Announce a track on trial, join it to a lost one, or leave it on trial."""
@@ -231,8 +244,16 @@ class Tracker:
                 if faint or (track.missed and unseen_s > BRIEF_HOLD_S) or now.pts - track.born_s > TRIAL_S:
                     self._decoys.add(*track.first, now.pts)
                     self._tracks.remove(track)
-            elif track.missed and unseen_s > (HOLD_S if within(track.motion.at(now.pts), now.shape) else BRIEF_HOLD_S):
+            elif track.missed and unseen_s > self._hold_s(track, now):
                 self._end(track, now)
+
+    def _hold_s(self, lost: Track, now: Moment) -> float:
+        if not within(here := lost.motion.at(now.pts), now.shape):
+            return BRIEF_HOLD_S
+        nearer = (one for one in self._tracks if one.started and one.motion.seen_s > lost.motion.seen_s)
+        if lost.verdict.named and any(_may_hide(one.patch.warp, here) for one in nearer):
+            lost.hidden = True
+        return HIDDEN_HOLD_S if lost.hidden else HOLD_S
 
     def _end(self, track: Track, now: Moment, *, interrupted: bool = False) -> None:
         self._tracks.remove(track)
@@ -258,6 +279,10 @@ class Tracker:
 
 def _may_cover(one: Warp, other: Warp) -> bool:
     return distance(one, other) < OVERLAPPING and scale_of(one) > BEHIND * scale_of(other)
+
+
+def _may_hide(one: Warp, other: Warp) -> bool:
+    return distance(one, other) < CLOSE and BEHIND * scale_of(one) > scale_of(other)
 
 
 def _may_go_on(earlier: Track, new: Track) -> bool:

@@ -36,6 +36,10 @@ def test_a_face_that_may_be_enrolled_is_not_called_unknown(poor):
     assert changes(*[match("a", 0.9, **poor)] * 6) == ([], "not_seen_well")
 
 
+def test_a_near_miss_is_not_called_unknown():
+    assert changes(*[match("a", 0.01)] * 6) == ([], "not_seen_well")
+
+
 def test_nobody_is_called_unknown_while_the_view_of_them_improves():
     matches = [*[match("a", 0.9)] * 4, match("a", 1e-3)]
     assert changes(*matches, promises=[0.3, 0.4, 0.5, 0.6, 0.8]) == (["recognized a"], "recognized")

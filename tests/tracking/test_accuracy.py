@@ -11,9 +11,9 @@ pytestmark = pytest.mark.usefixtures("models")
 ENROLLED, STRANGERS = range(1, 13), range(25, 33)
 
 
-def lattice(picture):
+def lattice(picture, width=10):
     rows, columns = np.indices(picture.shape)
-    picture[((rows + columns) % 34 < 10) | ((rows - columns) % 34 < 10)] = 215
+    picture[((rows + columns) % 34 < width) | ((rows - columns) % 34 < width)] = 215
     return picture
 
 
@@ -39,4 +39,7 @@ def test_the_enrolled_are_named_once_and_strangers_never(cover, profile, least):
 
 
 def test_without_masks_the_occluder_hides_people():
-    assert right(heard(ENROLLED, lattice, occlusion_detection=False)) < 10
+    def dense(picture):
+        return lattice(picture, 12)
+
+    assert right(heard(ENROLLED, dense, occlusion_detection=False)) < 10 <= right(heard(ENROLLED, dense))
