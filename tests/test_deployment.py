@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tomllib
 import venv
 
 import pytest
@@ -103,10 +102,11 @@ def test_the_last_releases_data_opens_and_its_client_follows(tmp_path, models, c
 @pytest.mark.slow
 @pytest.mark.timeout(1200)
 def test_the_lowest_declared_versions_run_the_demo(tmp_path, models):
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    venv.create(tmp_path / "venv", with_pip=True)
-    lowest = [one.replace(">=", "==") for one in declared]
-    subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", "--no-compile", *lowest, ROOT], check=True)
+    venv.create(tmp_path / "venv")
+    lowest = "--python", tmp_path / "venv/bin/python", "--resolution", "lowest-direct", "--no-cache"
+    subprocess.run(
+        [sys.executable, "-m", "uv", "pip", "install", *lowest, "-r", ROOT / "pyproject.toml", ROOT], check=True
+    )
     shown = subprocess.check_output([tmp_path / "venv/bin/faceocc", "demo"], cwd=tmp_path, text=True)
     assert shown.count("identity.recognized") == 3
     shutil.rmtree(tmp_path / "venv")
