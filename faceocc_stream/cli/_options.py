@@ -24,12 +24,10 @@ data_option = click.option(
 
 
 def _camera_table(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    from faceocc_stream.net.addresses import without_logins
-
     cameras: dict[str, str] = {}
     for pair in pairs:
         name, equals, url = pair.partition("=")
-        if not equals or (name.split() == [name] and without_logins(f"{name}=") != f"{name}=") or "://" in name:
+        if not equals or re.search(r"://|:\S*@", name):
             raise click.ClickException("--camera takes NAME=URL, as in door=rtsp://192.168.1.20/stream")
         if name in cameras:
             raise click.ClickException(f"two cameras are named {name}")

@@ -91,8 +91,8 @@ def _unusable(data: Path, error: OSError) -> FaceoccError:
 def _wait_for_daemon(data: Path) -> None:
     """Until a daemon whose database has been replaced lets go, the side files here are those of the old one."""
     deadline = time.monotonic() + LET_GO_S
-    while (notes := running_daemon(data)) and notes.watching and not notes.describe(data / FILE_NAME):
-        if time.monotonic() > deadline:
+    while (notes := running_daemon(data)) and notes.watcher and not notes.describe(data / FILE_NAME):
+        if notes.watcher == os.getpid() or time.monotonic() > deadline:
             raise FaceoccError(f"{data / FILE_NAME} was moved or replaced under a running daemon: stop that first")
         time.sleep(0.1)
 

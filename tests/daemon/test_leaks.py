@@ -107,6 +107,10 @@ def test_a_mistyped_url_is_never_printed(tmp_path, source):
         assert "hunter2" not in result.output
 
 
+def test_a_camera_may_have_a_name_that_looks_like_a_login(tmp_path):
+    assert "camera underpass: " in run("check", "--data", tmp_path, "--camera", "underpass=/dev/video63").output
+
+
 def test_a_mistyped_url_stays_out_of_the_log_and_the_status(tmp_path):
     with Daemon(tmp_path) as daemon:
         token = {"Authorization": f"Bearer {(daemon.data / 'admin.token').read_text().strip()}"}

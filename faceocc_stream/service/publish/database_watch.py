@@ -1,5 +1,6 @@
 """Notices when a daemon's database is moved, replaced or overwritten, and lets go of it without harming either file."""
 
+import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -29,7 +30,8 @@ class DatabaseWatch:
         self._reader.execute("SELECT 1 FROM epochs").fetchall()
         self._side_files = {path: path.stat().st_ino for path in map(self._path.with_name, SIDE_FILES)}
         notes = self._claim.notes
-        (notes.inode, _, notes.changes), notes.watching, notes.vanished = raw_file.header(self._path), True, False
+        notes.inode, _, notes.changes = raw_file.header(self._path)
+        notes.watcher, notes.vanished = os.getpid(), False
         self._claim.save()
 
     def check(self) -> bool:

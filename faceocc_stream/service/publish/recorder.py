@@ -12,7 +12,7 @@ from functools import partial
 
 from ulid import ULID
 
-from faceocc_stream.events import BaseEvent, Position, TrackEvent
+from faceocc_stream.events import BaseEvent, IdentityEvent, Position, TrackEvent
 from faceocc_stream.service.protocol.messages import EventReport
 from faceocc_stream.service.publish.cooldown import Cooldown
 from faceocc_stream.service.publish.housekeeper import Housekeeper
@@ -86,6 +86,8 @@ class Recorder:
     def record(self, items: Sequence[EventReport | Interrupt]) -> list[EventReport]:
         """The events to publish, stamped. They are on disk, unless it is full."""
         admitted = None
+        if self._detached:  # with no gallery, a name would go out as an unknown
+            items = [item for item in items if not isinstance(getattr(item, "event", None), IdentityEvent)]
         if not self._outage:
             try:
                 # Names are checked under the write lock, so `forget` comes wholly before this or wholly after.

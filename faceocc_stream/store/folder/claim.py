@@ -18,8 +18,8 @@ _SIZE = 4000
 
 
 class Notes(msgspec.Struct):
-    watching: bool = False
-    """Whether this run has opened the database yet."""
+    watcher: int = 0
+    """The daemon's process id, once it has opened the database."""
     inode: int = 0
     changes: int = 0
     """These two are from the header of the database in use."""
@@ -57,7 +57,7 @@ class Claim:
             self.close()
             raise FaceoccError(f"another `faceocc run` is using {data}")
         self.notes = _read(self._descriptor)
-        self.notes.watching = False
+        self.notes.watcher = 0
         self.save()
 
     def save(self) -> None:
