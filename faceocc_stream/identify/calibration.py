@@ -20,8 +20,8 @@ FEWEST_PEOPLE, FEWEST_IF_WORN = 100, 20
 """A smaller gallery is held to the threshold of one this size. Some faces draw several times their share of false
 matches, and among a few people that neither averages out nor shows. A face in a mask or dark glasses cannot
 wait for a better look, and gets the milder limit."""
-SHRINKAGE, LOWERING_SHRINKAGE = 4, 15
-"""How many people the fitted `usual` counts for, against the gallery's own. It takes more to lower a threshold."""
+SHRINKAGE = 4
+"""How many people the fitted `usual` counts for, against the gallery's own."""
 NEIGHBOURS_IN, FEWEST_NEIGHBOURS = 10, 6
 """A score is held against those of the most similar person in so many, and of at least so many people."""
 PASS_LOOKS, MOST_TRIES = 8, 20
@@ -95,7 +95,8 @@ def _above(deviations: float) -> float:
 def lift(others: Floats, usual: float, usual_spread: float) -> float:
     """By how much a look's best scores against other people exceed a stranger's usual ones.
 
-    A face of a kind that the gallery is full of scores well against many, and a featureless one against none.
+    A face of a kind that the gallery is full of scores well against many. One of a rare kind scores well against few,
+    and is no less likely to be taken for those, so the lift is never negative.
     """
     people = len(others)
     if not people:
@@ -103,7 +104,7 @@ def lift(others: Floats, usual: float, usual_spread: float) -> float:
     count = max(min(people, FEWEST_NEIGHBOURS), people // NEIGHBOURS_IN)
     expected = usual + usual_spread * ndtri((people - np.arange(count) - 0.375) / (people + 0.25)).mean()  # Blom's
     excess = float(np.partition(others, -count)[-count:].mean() - expected)
-    return excess * people / (people + (SHRINKAGE if excess > 0 else LOWERING_SHRINKAGE))
+    return max(excess, 0) * people / (people + SHRINKAGE)
 
 
 def load_calibration(kind: str) -> Calibration:
