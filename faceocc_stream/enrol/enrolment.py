@@ -9,14 +9,13 @@ from faceocc_stream.enrol.quality import signature
 from faceocc_stream.enrol.result import Result
 from faceocc_stream.faces import Floats
 from faceocc_stream.identify.recogniser import Recogniser
-from faceocc_stream.identify.verdict import DOUBT
 from faceocc_stream.store.gallery import Gallery, Portrait
 
 CLEAR_MATCH = 1e-5
 """A photo clearly shows someone where a stranger's would match them as well with less than this chance."""
-PLAINLY_NOT = 0.01
-"""A photo plainly shows someone else where the person's own would match so badly with less than this chance, and
-strangers' often match as well."""
+PLAINLY_NOT, COMMON = 0.01, 0.7
+"""A photo plainly shows someone else where the person's own would match so badly with less than the first chance,
+and a stranger would match as well with more than the second."""
 VOTERS = 24
 """How many of a new person's files, at most, decide whom they mostly show."""
 
@@ -96,7 +95,7 @@ class Enrolment:
         if self._examiner.encoder.kind == "pixels":  # they cannot tell another day from another person
             return False
         match = self._examiner.compare(portrait, own)
-        return match.false_alarm < PLAINLY_NOT and match.false_match > DOUBT
+        return match.false_alarm < PLAINLY_NOT and match.false_match > COMMON
 
     def _someone_else(self, name: str, portraits: Sequence[Portrait]) -> str | None:
         for portrait in portraits:

@@ -55,6 +55,8 @@ class Match:
     """`evidence.sameness` of the new look and the track's earlier ones."""
     same_face: float = 1.0
     """For `evidence.sameness`: the recogniser's own scale of likeness."""
+    quality: float = 1.0
+    """`evidence.quality` of all the looks."""
 
 
 class Matcher(Protocol):

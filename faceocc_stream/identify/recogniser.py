@@ -110,4 +110,5 @@ class Recogniser:
         explained = 1 - np.sort(sparse.residuals)[:2] ** 2
         if len(explained) == 2 and explained[1] > RIVALRY * explained[0]:
             false_match = max(false_match, UNDECIDED)
-        return Match(person_id, name, score, false_match, memory, false_alarm, needed, same_face=same_face)
+        scales = {"same_face": same_face, "quality": evidence.quality(memory)}
+        return Match(person_id, name, score, false_match, memory, false_alarm, needed, **scales)

@@ -19,6 +19,9 @@ NEAR_MISS = 0.05
 """A match that a stranger reaches less often than this may well be the person, and is never called unknown."""
 FALSE_ALARM_RATE = 0.03
 """The chance that an enrolled person who is seen well enough to be named is called unknown."""
+RISING, NARROW = 1.05, 5
+"""A view is getting better if its quality has grown so much. Each such look is a fresh try for a stranger, so a match
+that passes by less than the second factor waits to be confirmed."""
 BETTER, WORSE = 1.12, 0.8
 """A look is due soon if it promises this much against the best so far, and is not worth taking at this."""
 SOON_S, AGAIN_S, LONGEST_S = 0.13, 0.3, 5.0
@@ -87,12 +90,13 @@ class Verdict:
         waited_s = now_s - self._last_s
         if self.named:
             return waited_s >= min(LONGEST_S, NAMED_S + (self._last_s - self._first_s) / 2)
-        if promise >= BETTER * self._best_promise:
+        if promise >= BETTER * self._best_promise or self._names(self.last):
             return waited_s >= SOON_S
         pause_s = AGAIN_S * (1 + self._denials) * max(1, self._repeats / 4) ** 2
         return waited_s >= min(LONGEST_S, pause_s * (1 if promise >= WORSE * self._best_promise else 4))
 
     def weigh(self, match: Match, now_s: float, promise: float) -> list[Change]:
+        sure = self._names(match) and not self._hasty(match)
         self._first_s = self._first_s if self.last else now_s
         self.last, self.looks, self._last_s = match, self.looks + 1, now_s
         self._repeats = 0 if promise >= BETTER * self._best_promise else self._repeats + 1
@@ -101,7 +105,7 @@ class Verdict:
         far_off = match.false_match > max(NEAR_MISS, self._rate)
         denied = far_off and match.false_alarm <= FALSE_ALARM_RATE and match.needed <= self._rate
         self._denials = self._denials + 1 if denied else 0
-        sure, changes = bool(match.person_id) and match.false_match <= self._rate, []
+        changes = []
         if self.named and self.named.person_id == match.person_id:
             self.named = match  # the person may have been renamed
         if self.named and (self._doubts >= 2 or (sure and match.person_id != self.named.person_id)):
@@ -113,8 +117,20 @@ class Verdict:
         patient = self._denials >= 2 and self._repeats and now_s - self._first_s >= PATIENCE_S
         return changes + (self.close() if patient else [])
 
+    def _names(self, match: Match) -> bool:
+        return bool(match.person_id) and match.false_match <= self._rate
+
+    def _hasty(self, match: Match) -> bool:
+        """Whether a narrow match should wait for the next look, because the view is still getting better."""
+        if not self.last or (self._names(self.last) and self.last.person_id == match.person_id):
+            return False
+        return match.quality > RISING * self.last.quality and NARROW * match.false_match > self._rate
+
     def close(self) -> list[Change]:
-        """Call a stranger unknown, once."""
+        """Give a name that was waiting for another look, or call a stranger unknown, once."""
+        if self.last and not self.named and self._names(self.last):
+            self.named = self.last
+            return [Change("recognized", self.last)]
         if self._told_unknown or not (self.stranger and self.last):
             return []
         self._told_unknown = True

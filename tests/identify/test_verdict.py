@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -50,3 +52,17 @@ def test_a_better_look_is_taken_sooner_than_a_like_one_and_that_sooner_than_a_wo
     verdict.weigh(match("a", 0.9, needed=1), 0, 0.5)
     waits = [next(s for s in np.arange(0, 9, 0.05) if verdict.wants_look(s, promise)) for promise in (0.7, 0.5, 0.2)]
     assert waits[0] < waits[1] < waits[2]
+
+
+@pytest.mark.parametrize(
+    ("chances", "outcome"),
+    [
+        ((0.004, 0.03), "not_seen_well"),
+        ((0.004, 0.004), "recognized"),
+        ((0.004,), "recognized"),
+        ((1e-4, 0.03), "recognized"),
+    ],
+)
+def test_a_narrow_match_on_an_approaching_face_waits_for_the_next_look_or_the_end(chances, outcome):
+    looks = (replace(match("a", chance), quality=0.4 + step / 10) for step, chance in enumerate((0.04, *chances)))
+    assert changes(*looks)[1] == outcome
