@@ -95,6 +95,7 @@ def test_a_daemon_lets_go_of_a_database_that_is_swapped(tmp_path, data, vigil, m
         with database.opened(data) as connection:
             assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
         assert photo_counts(data) == {"Bob": 4}
+        faceocc("forget", "--data", data, "Bob", check=True)  # beside him, Ada would be a near miss and get no verdict
         daemon.start()
         with Client(daemon.events, after=position_of(named)) as client:
             assert any(isinstance(client.receive(PATIENCE_S), Gap) for _ in range(2))  # a restore first ends the track

@@ -118,7 +118,8 @@ def test_a_machine_that_is_cut_off_and_returns_watches_nothing_twice_and_names_n
 @pytest.mark.slow
 def test_gallery_changes_reach_every_machine_even_one_that_was_briefly_cut_off(cluster, server, data, vigil, cast):
     north, _ = cluster.add("north", "south")
-    faceocc("forget", "--data", data, "Ada", check=True)
+    for name in cast.names:  # beside Bob, who is like her, Ada would be a near miss and get no verdict
+        faceocc("forget", "--data", data, name, check=True)
     cameras = {name: {"url": server.publish(name, vigil), "machines": [name]} for name in cluster.machines}
 
     def pass_again(kind):
@@ -132,7 +133,7 @@ def test_gallery_changes_reach_every_machine_even_one_that_was_briefly_cut_off(c
     with on_ray(cluster, cameras) as daemon:
         for name in cameras:
             daemon.wait_for(camera=name, type="identity.unknown")
-        faceocc("enroll", "--data", data, cast.people, check=True)
+        faceocc("enroll", "--data", data, "--name", "Ada", cast.people / "Ada", check=True)
         assert {event.person for event in pass_again("identity.recognized")} == {"Ada"}
         north.cut_off()
         faceocc("forget", "--data", data, "Ada", check=True)
