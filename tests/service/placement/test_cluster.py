@@ -102,7 +102,8 @@ def test_a_machine_that_is_cut_off_and_returns_watches_nothing_twice_and_names_n
         actors = machine.actors()
         machine.cut_off()
         ended = daemon.wait_for(type="track.ended", track=first.track)
-        faceocc("forget", "--data", data, "Ada", check=True)
+        for name in ("Bob", "Ada"):  # beside him, she would be a near miss and get no verdict
+            faceocc("forget", "--data", data, name, check=True)
         forgotten = daemon.latest()
         daemon.wait_for(type="identity.unknown", after=ended)
         assert cluster.home(daemon, "door") is not machine
