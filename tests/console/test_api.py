@@ -202,7 +202,8 @@ def test_forget_backup_and_restore_under_a_running_daemon(tmp_path, daemon, api,
     assert run("restore", "--data", daemon.data, tmp_path / "backup").exit_code == 0
     assert "Ada" not in photo_counts(daemon.data)
     until(lambda: daemon.latest().epoch != seen.epoch)
-    daemon.wait_for(type="identity.unknown", after=daemon.latest())
+    track = daemon.wait_for(type="track.started", after=daemon.latest()).track
+    assert daemon.wait_for(type="track.ended", track=track).outcome in ("unknown", "not_seen_well")  # Bob is like her
 
     def enrol_from_a_track():
         time.sleep(0.2)
