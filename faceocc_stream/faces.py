@@ -57,9 +57,14 @@ def fit_face(landmarks: Floats) -> tuple[Warp, float]:
     return widened(warp, turn, PROFILE_ZOOM), turn
 
 
+def side_on(turn: float) -> float:
+    """0 from the front, and 1 for a profile to either side."""
+    return min(turn**2, 1)
+
+
 def widened(warp: Warp, turn: float, margin: float) -> Warp:
     """A view about the nose that is wider by `margin` for a profile, and no wider from the front."""
-    zoom = 1 + margin * min(turn**2, 1)
+    zoom = 1 + margin * side_on(turn)
     return compose(warp, similarity(zoom, (1 - zoom) * complex(*TEMPLATE[2])))
 
 

@@ -6,7 +6,7 @@ strength, of their quality and of their turn; then the count of looks.
 
 import numpy as np
 
-from faceocc_stream.faces import FACE_WIDTH, Floats, unit
+from faceocc_stream.faces import FACE_WIDTH, Floats, side_on, unit
 from faceocc_stream.identify.gaps import GAPS
 from faceocc_stream.identify.look import Probe
 
@@ -26,7 +26,7 @@ _TAIL = len(GAPS) + 4
 
 
 def remember(memory: Floats, probe: Probe) -> Floats:
-    sideways = min(probe.turn**2, 1)
+    sideways = side_on(probe.turn)
     size = min(1, probe.width / FACE_WIDTH)
     worth = max(probe.clarity ** (1 - SIZE_SHARE) * size**SIZE_SHARE * (1 - PROFILE_LOSS * sideways), 0.05)
     force = probe.strength or LEAST_STRENGTH + STRENGTH_GAIN * worth

@@ -7,7 +7,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from faceocc_stream.faces import FACE_SIZE, WHOLE, Face, Floats, Image, Mask, coloured, grey, unit
+from faceocc_stream.faces import FACE_SIZE, WHOLE, Face, Floats, Image, Mask, coloured, grey, side_on, unit
 from faceocc_stream.identify.calibration import Calibration, load_calibration
 from faceocc_stream.identify.enhance import clarity, enhance
 from faceocc_stream.identify.evidence import looks
@@ -90,7 +90,7 @@ def painted(face: Face, gap: int) -> Face:
 
 def conditions(gap: int, clear: float, turn: float) -> Floats:
     """What a cohort's mean embedding depends on, besides who is in it."""
-    return np.array([*(np.arange(len(GAPS)) == gap), (1 - clear) * (gap == 0), min(turn**2, 1)], np.float32)
+    return np.array([*(np.arange(len(GAPS)) == gap), (1 - clear) * (gap == 0), side_on(turn)], np.float32)
 
 
 class CustomEncoder:

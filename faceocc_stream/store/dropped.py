@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
+from faceocc_stream.store.folder.private import owner_only
 from faceocc_stream.store.transactions import path_of
 
 LIST_NAME = "dropped.txt"
@@ -45,7 +46,7 @@ def _read(connection: sqlite3.Connection) -> dict[str, str]:
 
 def _write(connection: sqlite3.Connection, listed: dict[str, str]) -> None:
     draft = _path(connection).with_suffix(".new")
-    with open(draft, "w", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+    with open(draft, "w", opener=owner_only) as file:
         file.writelines(f"{key} {digest}\n" for key, digest in listed.items())
         file.flush()
         os.fsync(file.fileno())

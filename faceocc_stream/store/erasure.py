@@ -14,6 +14,7 @@ from contextlib import suppress
 from faceocc_stream.errors import FaceoccError
 from faceocc_stream.store import audit, journal, reserve
 from faceocc_stream.store.folder import raw_file
+from faceocc_stream.store.folder.private import owner_only
 from faceocc_stream.store.transactions import no_room, path_of, transaction
 
 LIST_NAME = "forgotten.txt"
@@ -115,7 +116,7 @@ def empty_log(connection: sqlite3.Connection, *, patience_s: float = 30.0) -> No
 def note_forgotten(connection: sqlite3.Connection, person_ids: Iterable[str]) -> None:
     if new := sorted(set(person_ids) - _listed(connection)):
         path = path_of(connection).with_name(LIST_NAME)
-        with open(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(path, "a", opener=owner_only) as file:
             file.write("".join(f"\n{person_id}\n" for person_id in new))  # the last line may have been cut short
             file.flush()
             os.fsync(file.fileno())

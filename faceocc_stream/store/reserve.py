@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+from faceocc_stream.store.folder.private import owner_only
 from faceocc_stream.store.transactions import no_room
 
 FILE_NAME = "reserve"
@@ -21,7 +22,7 @@ def keep(data: Path) -> None:
     with suppress(OSError):
         wanted = min(SIZE, shutil.disk_usage(data).free // 8)
         if wanted > (path.stat().st_size if path.exists() else 0):
-            with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            with open(path, "ab", opener=owner_only) as file:
                 os.posix_fallocate(file.fileno(), 0, wanted)
 
 

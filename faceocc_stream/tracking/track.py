@@ -27,6 +27,7 @@ from faceocc_stream.faces import (
     invert,
     scale_of,
     share,
+    side_on,
     within,
 )
 from faceocc_stream.identify.enhance import POOR
@@ -270,7 +271,7 @@ class Track:
     def promise(self) -> float:
         """What a look would be worth now, from 0 to 1."""
         size = min(1, self.motion.width / FULL_WIDTH)
-        return size * share(self.canvas.visible) * (1 - PROFILE_LOSS * min(self.turn**2, 1))
+        return size * share(self.canvas.visible) * (1 - PROFILE_LOSS * side_on(self.turn))
 
     @property
     def grainy(self) -> bool:

@@ -19,6 +19,7 @@ def test_the_demo_names_its_people_and_leaves_only_a_picture(request, tmp_path, 
     assert ("classic profile" in done.stdout) != with_models
     verdicts = [line.split(maxsplit=3)[3].split(" (")[0] for line in done.stdout.splitlines() if " identity." in line]
     assert verdicts == ["Subject 5", "Subject 11", "Subject 9", *["nobody enrolled"] * with_models]
-    assert done.stdout.count("track.ended") == 4
+    ends = [line.split(maxsplit=3)[3] for line in done.stdout.splitlines() if " track.ended" in line]
+    assert ends == ["Subject 5", "Subject 11", "Subject 9", "unknown" if with_models else "not_seen_well"]
     assert [path.name for path in tmp_path.iterdir()] == ["faceocc-demo.png"]
     assert cv2.imread(str(tmp_path / "faceocc-demo.png")).shape[0] > 4 * 168

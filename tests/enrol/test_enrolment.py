@@ -201,7 +201,9 @@ def test_mistakes_stop_it_before_anything_is_stored(tmp_path, orl, data, monkeyp
     ):
         assert cause in one_line_error(run("enroll", "--data", data, *arguments))
     monkeypatch.setenv("FACEOCC_MODELS", str(tmp_path))
-    assert "FACEOCC_MODELS" in one_line_error(run("enroll", "--data", data, "--name", "Ada", photo))
+    line = one_line_error(run("enroll", "--data", data, "--name", "Ada", photo))
+    assert "FACEOCC_MODELS" in line
+    assert "classic" not in line
     assert not data.exists()
 
 
